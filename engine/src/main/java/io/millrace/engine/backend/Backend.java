@@ -1,0 +1,29 @@
+package io.millrace.engine.backend;
+
+import io.millrace.model.Model;
+import java.util.Optional;
+import java.util.ServiceLoader;
+
+/** A kind of device that runs models. */
+public interface Backend {
+  /** {@code cpu} or {@code cuda}. */
+  String name();
+
+  /** Why this machine cannot use it, if so. Never throws. */
+  Optional<String> obstacle();
+
+  /** How many devices of this kind the process sees. */
+  int devices();
+
+  /** Puts the weights on a device. */
+  LoadedModel load(Model model, int device);
+
+  /** The back end called {@code name}, whether or not this machine can use it. */
+  static Backend named(String name) {
+    return ServiceLoader.load(Backend.class).stream()
+        .map(ServiceLoader.Provider::get)
+        .filter(backend -> backend.name().equals(name))
+        .findFirst()
+        .orElseThrow(() -> new DeviceException("No " + name + " back end is on the class path"));
+  }
+}

@@ -1,0 +1,32 @@
+package io.millrace.engine.backend;
+
+/**
+ * How to choose a token from logits. Every back end does the same:
+ *
+ * <ol>
+ *   <li>At temperature 0, take the largest logit, and the lowest id among equals.
+ *   <li>Otherwise divide by the temperature and keep the {@code topK} largest, or all if it is 0.
+ *   <li>Of those, keep the fewest largest whose probabilities reach {@code topP}. In both filters a
+ *       logit equal to a kept one is kept.
+ *   <li>Add Gumbel noise, {@code -log(-log(uniform))}, and take the largest.
+ * </ol>
+ */
+public record Sampling(float temperature, int topK, float topP, long seed) {
+  public static final Sampling GREEDY = new Sampling(0, 0, 1, 0);
+
+  /**
+   * A number strictly between 0 and 1 for {@code token} as a candidate at {@code position}. It is a
+   * pure function, so no generator state crosses a hand-off or a restart.
+   */
+  public float uniform(int position, int token) {
+    long bits = mix(mix(seed) + ((long) position << 32 | token) * 0x9E3779B97F4A7C15L);
+    return ((bits >>> 41) + 0.5f) * 0x1p-23f;
+  }
+
+  /** The finalizer of SplitMix64. */
+  private static long mix(long value) {
+    long bits = (value ^ value >>> 30) * 0xBF58476D1CE4E5B9L;
+    bits = (bits ^ bits >>> 27) * 0x94D049BB133111EBL;
+    return bits ^ bits >>> 31;
+  }
+}

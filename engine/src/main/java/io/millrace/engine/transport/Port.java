@@ -1,0 +1,33 @@
+package io.millrace.engine.transport;
+
+import java.util.concurrent.CompletableFuture;
+
+/** One worker's place on the fabric. No call blocks, except {@link #close}. */
+public interface Port extends AutoCloseable {
+  int MAX_MESSAGE_BYTES = 4096;
+
+  /**
+   * Short text that tells a peer how to reach this port and its pages. No two ports ever have the
+   * same, so traffic meant for an earlier attempt never reaches a later one.
+   */
+  String address();
+
+  /** The provider in use: {@code efa}, {@code shm} or {@code tcp}. */
+  String provider();
+
+  /** How pages travel: {@code host}, {@code gpu-direct}, or {@code staged} via pinned memory. */
+  String path();
+
+  /** Sends a message. Those to one peer arrive in order. Fails if it cannot be sent in time. */
+  CompletableFuture<Void> send(String peer, byte[] message);
+
+  /**
+   * Copies a peer's pages into local ones, pair by pair. However it completes, the local pages are
+   * not written afterwards.
+   */
+  CompletableFuture<Void> pull(String peer, int[] remotePages, int[] localPages);
+
+  /** Fails what is unfinished. Afterwards nothing touches the pages. */
+  @Override
+  void close();
+}

@@ -1,0 +1,12 @@
+package io.millrace.engine.transport;
+
+/** The fabric cannot be used, or a transfer failed. The message is one line for the user. */
+public final class TransportException extends RuntimeException {
+  public TransportException(String message) {
+    super(message);
+  }
+
+  public TransportException(String message, Throwable cause) {
+    super(message, cause);
+  }
+}

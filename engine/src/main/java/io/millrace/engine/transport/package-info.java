@@ -1,0 +1,5 @@
+/**
+ * How workers reach each other outside Flink's graph: small messages, and KV pages. Ports may be
+ * called from any thread, and answer on a thread of their own.
+ */
+package io.millrace.engine.transport;

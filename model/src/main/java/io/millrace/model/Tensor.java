@@ -1,0 +1,6 @@
+package io.millrace.model;
+
+import java.lang.foreign.MemorySegment;
+
+/** The numbers of a {@link Weight}, row by row with no gaps, in host memory. May be unaligned. */
+public record Tensor(Precision precision, MemorySegment data) {}
