@@ -1,6 +1,8 @@
 package io.millrace.model;
 
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 
 /**
  * A model's forward pass. The ops are in an order that can run, and the last one gives the logits.
@@ -14,4 +16,27 @@ public record Graph(
     int kvHeads,
     int headWidth,
     int vocabulary,
-    int maxPositions) {}
+    int maxPositions) {
+
+  /** Every weight once, in the order of first use. */
+  public List<Weight> weights() {
+    return ops.stream().flatMap(Graph::weightsOf).distinct().toList();
+  }
+
+  private static Stream<Weight> weightsOf(Op op) {
+    return switch (op) {
+      case Op.Embed embed -> Stream.of(embed.table());
+      case Op.AddPositions positions -> Stream.of(positions.table());
+      case Op.RmsNorm norm -> Stream.of(norm.scale());
+      case Op.LayerNorm norm -> Stream.of(norm.scale(), norm.bias());
+      case Op.Linear linear -> Stream.of(linear.weight(), linear.bias()).filter(Objects::nonNull);
+      case Op.Rope _,
+          Op.Attention _,
+          Op.Activate _,
+          Op.Multiply _,
+          Op.Add _,
+          Op.KeepSampledRows _ ->
+          Stream.empty();
+    };
+  }
+}

@@ -1,0 +1,58 @@
+package io.millrace.model;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.lang.foreign.MemorySegment;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+
+/**
+ * Names a model by its graph and by samples of every tensor. Training changes a tensor throughout,
+ * so samples tell fine-tunes apart without reading all the weights.
+ */
+final class Fingerprint {
+  private static final int SAMPLES = 4;
+  private static final int SAMPLE_BYTES = 1024;
+
+  private Fingerprint() {}
+
+  static String of(Graph graph, List<Tensor> tensors) {
+    MessageDigest digest = digest(graph);
+    for (Tensor tensor : tensors) {
+      digest.update(tensor.precision().name().getBytes(UTF_8));
+      MemorySegment data = tensor.data();
+      long length = Math.min(SAMPLE_BYTES, data.byteSize());
+      for (int i = 0; i < SAMPLES; i++) {
+        long start = (data.byteSize() - length) * i / (SAMPLES - 1);
+        digest.update(data.asSlice(start, length).asByteBuffer());
+      }
+    }
+    return finish(digest);
+  }
+
+  static String ofRandom(Graph graph, long seed) {
+    return finish(digest(graph)) + "-random-" + seed;
+  }
+
+  private static MessageDigest digest(Graph graph) {
+    try {
+      MessageDigest digest = MessageDigest.getInstance("SHA-256");
+      digest.update((graph.heads() + "/" + graph.kvHeads()).getBytes(UTF_8));
+      for (Op op : graph.ops()) {
+        String text =
+            op instanceof Op.Rope rope ? Arrays.toString(rope.frequencies()) : op.toString();
+        digest.update(text.getBytes(UTF_8));
+      }
+      return digest;
+    } catch (NoSuchAlgorithmException e) {
+      throw new AssertionError("Every JVM has SHA-256", e);
+    }
+  }
+
+  private static String finish(MessageDigest digest) {
+    return HexFormat.of().formatHex(digest.digest(), 0, 8);
+  }
+}

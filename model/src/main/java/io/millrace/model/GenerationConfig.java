@@ -1,0 +1,51 @@
+package io.millrace.model;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.slf4j.LoggerFactory;
+
+/**
+ * How a model's makers want it sampled, with OpenAI's defaults where they say nothing.
+ *
+ * @param topK 0 for no limit
+ */
+public record GenerationConfig(Set<Integer> endTokens, float temperature, int topK, float topP) {
+  static final String FILE = "generation_config.json";
+
+  static GenerationConfig read(Path folder, Config model) {
+    Path file = folder.resolve(FILE);
+    Config config = Files.exists(file) ? Config.read(file) : model;
+    if (number(config, "repetition_penalty", 1) != 1) {
+      LoggerFactory.getLogger(GenerationConfig.class)
+          .warn("{} suggests a repetition_penalty, which is not applied", config.file());
+    }
+    double topP = config.positive("top_p", 1);
+    if (topP > 1) {
+      throw config.invalid("top_p", "at most 1");
+    }
+    return new GenerationConfig(
+        endTokens(config.has("eos_token_id") ? config : model),
+        config.flag("do_sample", true) ? (float) number(config, "temperature", 1) : 0,
+        // Some models write -1 for no limit.
+        config.json().path("top_k").asInt() == -1 ? 0 : (int) number(config, "top_k", 0),
+        (float) topP);
+  }
+
+  private static Set<Integer> endTokens(Config config) {
+    List<JsonNode> ids = config.items("eos_token_id");
+    if (!ids.stream().allMatch(JsonNode::isInt)) {
+      throw config.invalid("eos_token_id", "a token id or a list of them");
+    }
+    return ids.stream().map(JsonNode::intValue).collect(Collectors.toUnmodifiableSet());
+  }
+
+  private static double number(Config config, String field, double otherwise) {
+    return config.has(field)
+        ? config.get(field, n -> n.isNumber() && n.asDouble() >= 0, "0 or more").asDouble()
+        : otherwise;
+  }
+}

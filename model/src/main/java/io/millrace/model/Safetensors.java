@@ -1,0 +1,78 @@
+package io.millrace.model;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Maps a safetensors file: the header's length, a JSON header, then the tensors' bytes. */
+final class Safetensors {
+  /** The format's own limit. */
+  private static final long MAX_HEADER_BYTES = 100_000_000;
+
+  /** A tensor as its file describes it. The mapping lasts while any of its bytes are reachable. */
+  record Entry(Path file, String type, List<Long> shape, MemorySegment data) {}
+
+  private Safetensors() {}
+
+  static Map<String, Entry> map(Path file) {
+    try (FileChannel channel = FileChannel.open(file)) {
+      return parse(
+          file, channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), Arena.ofAuto()));
+    } catch (JsonProcessingException e) {
+      throw damaged(file, "its header is not valid JSON");
+    } catch (IOException e) {
+      throw new ModelException("Cannot read " + file + ": " + e, e);
+    }
+  }
+
+  static ModelException damaged(Path file, String finding) {
+    return new ModelException("%s is damaged: %s; get the file again".formatted(file, finding));
+  }
+
+  private static Map<String, Entry> parse(Path file, MemorySegment bytes) throws IOException {
+    long headerBytes = bytes.byteSize() < Long.BYTES ? 0 : bytes.get(JAVA_LONG_UNALIGNED, 0);
+    if (headerBytes <= 0 || headerBytes > MAX_HEADER_BYTES) {
+      throw damaged(file, "it has no safetensors header, as when Git LFS has not fetched it");
+    }
+    long start = Long.BYTES + headerBytes;
+    requireBytes(file, bytes, start);
+    JsonNode header =
+        Config.JSON.readTree(bytes.asSlice(Long.BYTES, headerBytes).toArray(JAVA_BYTE));
+
+    Map<String, Entry> entries = new HashMap<>();
+    for (Map.Entry<String, JsonNode> field : header.properties()) {
+      if (field.getKey().equals("__metadata__")) {
+        continue;
+      }
+      JsonNode tensor = field.getValue();
+      long from = tensor.path("data_offsets").path(0).asLong(-1);
+      long to = tensor.path("data_offsets").path(1).asLong(-1);
+      if (from < 0 || to < from || to > Long.MAX_VALUE - start) {
+        throw damaged(file, field.getKey() + " has no valid data_offsets");
+      }
+      requireBytes(file, bytes, start + to);
+      List<Long> shape = tensor.path("shape").valueStream().map(JsonNode::asLong).toList();
+      MemorySegment data = bytes.asSlice(start + from, to - from);
+      entries.put(field.getKey(), new Entry(file, tensor.path("dtype").asText(), shape, data));
+    }
+    return entries;
+  }
+
+  private static void requireBytes(Path file, MemorySegment bytes, long needed) {
+    if (bytes.byteSize() < needed) {
+      throw damaged(
+          file,
+          "it is cut off at %d bytes, and needs at least %d".formatted(bytes.byteSize(), needed));
+    }
+  }
+}

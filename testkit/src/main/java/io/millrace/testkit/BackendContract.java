@@ -1,0 +1,265 @@
+package io.millrace.testkit;
+
+import static io.millrace.engine.backend.Sampling.GREEDY;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.millrace.engine.backend.Backend;
+import io.millrace.engine.backend.LoadedModel;
+import io.millrace.engine.backend.Sampling;
+import io.millrace.engine.backend.Slice;
+import io.millrace.model.Model;
+import io.millrace.model.ModelFolder;
+import io.millrace.testkit.TinyModels.Reference;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** What every back end must do. A back end's test extends this class. */
+public abstract class BackendContract {
+  private static final String EVERY_MODEL = "io.millrace.testkit.TinyModels#names";
+
+  protected abstract Backend backend();
+
+  /** The relative L2 error allowed in one token's logits. This suits float32; bf16 needs 3e-2. */
+  protected double tolerance() {
+    return 1e-4;
+  }
+
+  @BeforeEach
+  protected void requireDevice() {
+    backend().obstacle().ifPresent(obstacle -> abort(obstacle));
+  }
+
+  @ParameterizedTest
+  @MethodSource(EVERY_MODEL)
+  protected void logitsMatchTheOracleWholeInChunksAndTokenByToken(String name) {
+    withRig(
+        TinyModels.load(name),
+        rig -> {
+          for (Reference reference : TinyModels.references(name)) {
+            for (int chunk : new int[] {300, 129, 64, 23, 2, 1}) {
+              rig.finish(rig.start(reference), chunk, tolerance());
+            }
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @MethodSource(EVERY_MODEL)
+  protected void raggedBatchesOfPromptsAndSingleTokensMatchTheOracle(String name) {
+    List<Reference> references = TinyModels.references(name);
+    withRig(
+        TinyModels.load(name),
+        rig -> {
+          Random random = new Random(7);
+          List<Cursor> live = new ArrayList<>();
+          for (int i = 0; i < Rig.LIMITS.sequences(); i++) {
+            live.add(rig.start(references.get(i % references.size())));
+          }
+          while (!live.isEmpty()) {
+            Collections.shuffle(live, random);
+            runRaggedStep(rig, live.subList(0, 1 + random.nextInt(live.size())), random);
+            live.removeIf(cursor -> cursor.remaining() == 0);
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @MethodSource(EVERY_MODEL)
+  protected void whatAnEarlierSequenceLeftInAPageChangesNothing(String name) {
+    List<Reference> references = TinyModels.references(name);
+    withRig(
+        TinyModels.load(name),
+        rig -> {
+          for (int chunk : new int[] {1, 37}) {
+            Cursor earlier = rig.start(references.get(0));
+            rig.finish(earlier, 300, tolerance());
+            rig.finish(new Cursor(references.get(1), earlier.pages(), 0), chunk, tolerance());
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @MethodSource(EVERY_MODEL)
+  protected void pagesCopiedToAnotherRunnerContinueTheSequence(String name) {
+    Reference reference = TinyModels.references(name).getFirst();
+    int prompt = 270;
+    try (LoadedModel model = backend().load(TinyModels.load(name), 0);
+        Rig prefill = new Rig(model, Rig.LIMITS, 1);
+        Rig decode = new Rig(model, Rig.LIMITS, 2)) {
+      assertThat(decode.runner().kv().layout()).isEqualTo(model.kvLayout());
+      Cursor source = prefill.start(reference);
+      prefill.run(List.of(source.next(prompt, null)));
+      int[] pages = decode.allocate(reference.tokens().length);
+      for (int i = 0; i < model.kvLayout().pagesFor(prompt); i++) {
+        prefill.copyPage(source.pages()[i], decode, pages[i]);
+      }
+      decode.finish(new Cursor(reference, pages, prompt), 1, tolerance());
+    }
+  }
+
+  @Test
+  protected void twoRunnersShareAModelFromTwoThreads()
+      throws InterruptedException, ExecutionException {
+    List<Reference> references = TinyModels.references("qwen3");
+    CyclicBarrier bothOpen = new CyclicBarrier(2);
+    try (LoadedModel model = backend().load(TinyModels.load("qwen3"), 0);
+        ExecutorService threads = Executors.newFixedThreadPool(2)) {
+      List<Callable<Boolean>> jobs = new ArrayList<>();
+      for (Reference reference : references.subList(0, 2)) {
+        jobs.add(
+            () -> {
+              try (Rig rig = new Rig(model, Rig.LIMITS, reference.tokens().length)) {
+                bothOpen.await(2, TimeUnit.MINUTES);
+                for (int chunk : new int[] {1, 100, 3, 50, 1}) {
+                  rig.finish(rig.start(reference), chunk, tolerance());
+                }
+              }
+              return true;
+            });
+      }
+      for (Future<Boolean> job : threads.invokeAll(jobs)) {
+        job.get();
+      }
+    }
+  }
+
+  @Test
+  protected void twoStepsInFlightGiveTheTokensOfOneAtATime() {
+    withRig(
+        TinyModels.load("qwen2"),
+        rig -> assertThat(decode(rig, true)).containsExactlyElementsOf(decode(rig, false)));
+  }
+
+  @Test
+  protected void samplingFollowsItsRules() {
+    withRig(TinyModels.load("gpt2"), rig -> SamplingChecks.assertRules(rig, 1, 12));
+  }
+
+  @Test
+  protected void samplingFollowsItsRulesOverALargeVocabulary(@TempDir Path folder)
+      throws IOException {
+    withRig(randomModel(folder), rig -> SamplingChecks.assertRules(rig, 0.1f, 2));
+  }
+
+  @Test
+  protected void samplesOverManySeedsHaveTheModelsDistribution() {
+    withRig(
+        TinyModels.load("qwen2"),
+        rig -> {
+          SamplingChecks.assertDistribution(rig, new Sampling(0.8f, 0, 1, 0));
+          SamplingChecks.assertDistribution(rig, new Sampling(1.5f, 12, 0.7f, 0));
+        });
+  }
+
+  @Test
+  protected void randomWeightsGiveFiniteLogitsThatVary(@TempDir Path folder) throws IOException {
+    withRig(
+        randomModel(folder),
+        rig -> {
+          rig.generate(List.of(IntStream.range(50_100, 50_200).toArray()), 3);
+          float[] logits = rig.runner().logits(0);
+          double squares =
+              IntStream.range(0, logits.length).mapToDouble(i -> logits[i] * logits[i]).sum();
+          assertThat(logits).hasSize(50_257);
+          // A normalized row of 128 times weights of deviation 0.02 has a deviation of 0.23.
+          assertThat(Math.sqrt(squares / logits.length)).isBetween(0.15, 0.35);
+        });
+  }
+
+  private void withRig(Model model, Consumer<Rig> test) {
+    try (LoadedModel loaded = backend().load(model, 0);
+        Rig rig = new Rig(loaded, Rig.LIMITS, 0)) {
+      test.accept(rig);
+    }
+  }
+
+  /** A third of the steps only decode. In the rest, chunks come between the single tokens. */
+  private void runRaggedStep(Rig rig, List<Cursor> cursors, Random random) {
+    boolean decodeOnly = random.nextInt(3) == 0;
+    int spare = Rig.LIMITS.stepTokens() - cursors.size();
+    List<Slice> step = new ArrayList<>();
+    List<Cursor> sampled = new ArrayList<>();
+    for (Cursor cursor : cursors) {
+      int extra = decodeOnly || random.nextInt(3) > 0 ? 0 : Math.min(spare, random.nextInt(90));
+      spare -= extra;
+      boolean samples = decodeOnly || random.nextInt(4) > 0;
+      step.add(cursor.next(1 + extra, samples ? GREEDY : null));
+      if (samples) {
+        sampled.add(cursor);
+      }
+    }
+    int[] tokens = rig.run(step);
+    for (int i = 0; i < tokens.length; i++) {
+      float[] logits = rig.runner().logits(i);
+      sampled.get(i).assertLogits(logits, tolerance());
+      new ReferenceSampler(logits, GREEDY).assertChooses(tokens[i], 0);
+    }
+  }
+
+  /**
+   * Samples from three sequences whose order turns at every step. Now and then a chunk that samples
+   * nothing goes first, so that the numbers of samples and of slices differ.
+   */
+  private static List<int[]> decode(Rig rig, boolean overlapped) {
+    List<Reference> references = TinyModels.references("qwen2");
+    Cursor chunks = rig.start(references.getFirst());
+    List<Slice> slices = new ArrayList<>();
+    for (Reference reference : references) {
+      Cursor cursor = new Cursor(reference, rig.allocate(Rig.LIMITS.contextTokens()), 0);
+      slices.add(cursor.next(50 + slices.size(), new Sampling(1, 0, 1, slices.size())));
+    }
+    List<int[]> tokens = new ArrayList<>();
+    rig.runner().submit(List.copyOf(slices));
+    for (int number = 0; number < 40; number++) {
+      if (!overlapped) {
+        tokens.add(rig.runner().collect());
+      }
+      for (int i = 0; i < slices.size(); i++) {
+        slices.set(
+            i, Rig.following(slices.get(i), overlapped ? Slice.pending(i) : tokens.getLast()[i]));
+      }
+      Collections.rotate(slices, 1);
+      List<Slice> step = new ArrayList<>(slices);
+      if (number % 4 == 3) {
+        step.addFirst(chunks.next(9, null));
+      }
+      rig.runner().submit(step);
+      if (overlapped) {
+        tokens.add(rig.runner().collect());
+      }
+    }
+    tokens.add(rig.runner().collect());
+    return tokens;
+  }
+
+  private static Model randomModel(Path folder) throws IOException {
+    Files.writeString(
+        folder.resolve("config.json"),
+        """
+        {"architectures": ["LlamaForCausalLM"], "hidden_size": 128, "intermediate_size": 256,
+         "num_attention_heads": 2, "num_key_value_heads": 1, "num_hidden_layers": 2,
+         "max_position_embeddings": 512, "vocab_size": 50257}
+        """);
+    return ModelFolder.resolve(folder.toString()).withRandomWeights(3);
+  }
+}

@@ -1,0 +1,116 @@
+package io.millrace.testkit;
+
+import static io.millrace.engine.backend.Sampling.GREEDY;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.engine.backend.KvMemory;
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.LoadedModel;
+import io.millrace.engine.backend.Runner;
+import io.millrace.engine.backend.Slice;
+import io.millrace.testkit.TinyModels.Reference;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+
+/** A runner with what an engine would put around it. Pages are handed out in a shuffled order. */
+public final class Rig implements AutoCloseable {
+  static final Limits LIMITS = new Limits(320, 32, 320);
+
+  private final Limits limits;
+  private final Runner runner;
+  private final List<Integer> freePages;
+
+  /** Has pages for every sequence of {@code limits} at its longest. */
+  public Rig(LoadedModel model, Limits limits, long shuffleSeed) {
+    this.limits = limits;
+    int pages = limits.sequences() * model.kvLayout().pagesFor(limits.contextTokens());
+    freePages = new ArrayList<>(IntStream.range(0, pages).boxed().toList());
+    Collections.shuffle(freePages, new Random(shuffleSeed));
+    runner = model.open(limits, pages);
+  }
+
+  /** Continues all the prompts together by {@code count} greedy tokens, one step at a time. */
+  public int[][] generate(List<int[]> prompts, int count) {
+    int[][] generated = new int[prompts.size()][count];
+    List<Slice> last = new ArrayList<>();
+    for (int[] prompt : prompts) {
+      int[] pages = allocate(prompt.length + count);
+      for (int start = 0; start < prompt.length - 1; start += limits.stepTokens()) {
+        int end = Math.min(start + limits.stepTokens(), prompt.length - 1);
+        int[] chunk = IntStream.range(start, end).map(i -> prompt[i]).toArray();
+        run(List.of(new Slice(chunk, start, pages, null)));
+      }
+      last.add(new Slice(new int[] {prompt[prompt.length - 1]}, prompt.length - 1, pages, GREEDY));
+    }
+    for (int step = 0; step < count; step++) {
+      int[] tokens = run(last);
+      for (int i = 0; i < tokens.length; i++) {
+        generated[i][step] = tokens[i];
+        last.set(i, following(last.get(i), tokens[i]));
+      }
+    }
+    return generated;
+  }
+
+  @Override
+  public void close() {
+    runner.close();
+  }
+
+  /** The slice that continues a sequence by one token. */
+  static Slice following(Slice slice, int token) {
+    return new Slice(new int[] {token}, slice.end(), slice.pages(), slice.sampling());
+  }
+
+  Runner runner() {
+    return runner;
+  }
+
+  int[] allocate(int tokens) {
+    return IntStream.range(0, runner.kv().layout().pagesFor(tokens))
+        .map(_ -> freePages.removeLast())
+        .toArray();
+  }
+
+  Cursor start(Reference reference) {
+    return new Cursor(reference, allocate(reference.tokens().length), 0);
+  }
+
+  int[] run(List<Slice> step) {
+    runner.submit(step);
+    int[] tokens = runner.collect();
+    assertThat(tokens).hasSize((int) step.stream().filter(s -> s.sampling() != null).count());
+    return tokens;
+  }
+
+  /** Runs the rest of a sequence in chunks, and checks the logits after each. */
+  void finish(Cursor cursor, int chunk, double tolerance) {
+    while (cursor.remaining() > 0) {
+      run(List.of(cursor.next(chunk, GREEDY)));
+      cursor.assertLogits(runner.logits(0), tolerance);
+    }
+  }
+
+  /** Copies a page as a transport does. */
+  void copyPage(int page, Rig target, int targetPage) {
+    long bytes = runner.kv().layout().pageBytes();
+    MemorySegment staged =
+        switch (runner.kv()) {
+          case KvMemory.Host host -> host.pool().asSlice(page * bytes, bytes);
+          case KvMemory.Cuda cuda -> {
+            MemorySegment pinned = cuda.allocatePinned(bytes);
+            cuda.copyOut(page * bytes, pinned);
+            yield pinned;
+          }
+        };
+    switch (target.runner.kv()) {
+      case KvMemory.Host host -> host.pool().asSlice(targetPage * bytes, bytes).copyFrom(staged);
+      case KvMemory.Cuda cuda ->
+          cuda.copyIn(cuda.allocatePinned(bytes).copyFrom(staged), targetPage * bytes);
+    }
+  }
+}
