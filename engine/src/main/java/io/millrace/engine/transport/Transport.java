@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
 /** Opens ports on a fabric. */
 public interface Transport {
   /**
+   * Where and how patiently a port works.
+   *
    * @param provider {@code auto}, {@code efa}, {@code shm} or {@code tcp}; a named one is used, or
    *     opening fails
    * @param host the IP address or name that {@code tcp} listens on and peers connect to

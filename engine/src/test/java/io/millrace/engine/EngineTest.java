@@ -1,0 +1,104 @@
+package io.millrace.engine;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.millrace.engine.backend.DeviceException;
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.Sampling;
+import java.util.ArrayList;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+@Timeout(30)
+class EngineTest {
+  private static final Limits LIMITS = new Limits(16, 4, 64);
+
+  private final HashingModel model = new HashingModel();
+  private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
+  private final Engine engine = Engine.start(model, LIMITS, 16, events::addAll);
+
+  @AfterEach
+  void close() {
+    engine.close();
+  }
+
+  @Test
+  void aPromptLongerThanAStepIsAnsweredAndItsPagesReturn() throws InterruptedException {
+    Generation generation = generation(40, 24, false);
+    engine.submit(7, generation, Part.WHOLE, false);
+
+    var answer = new ArrayList<Integer>();
+    while (answer.size() < 24) {
+      answer.add(((Event.Token) events.take()).token());
+    }
+
+    assertThat(answer).isEqualTo(HashingModel.answer(generation));
+    assertThat(engine.stats().occupancy().pagesInUse()).isZero();
+    assertThat(engine.stats().prefillPromptTokens()).isEqualTo(40);
+  }
+
+  @Test
+  void prefillAnnouncesWholePagesChunkByChunkAndHoldsThem() throws InterruptedException {
+    engine.submit(7, generation(34, 5, false), Part.PREFILL, true);
+
+    var first = (Event.Prefilled) events.take();
+    var second = (Event.Prefilled) events.take();
+    var last = (Event.Prefilled) events.take();
+
+    assertThat(first.pages()).containsExactly(0, 1, 2, 3);
+    assertThat(second.token()).isEmpty();
+    assertThat(last.pages()).containsExactly(8);
+    assertThat(last.token()).isPresent();
+    assertThat(engine.stats().occupancy().pagesInUse()).isEqualTo(9);
+    assertThat(engine.stats().recomputedTokens(Recomputation.RESTORE)).isEqualTo(34);
+  }
+
+  @Test
+  void bulkWorkWaitsForLaterInteractiveWork() throws InterruptedException {
+    engine.submit(1, generation(60, 1, false), Part.DECODE, false);
+    assertThat(events.take()).isInstanceOf(Event.Reserved.class);
+    engine.submit(2, generation(60, 1, true), Part.WHOLE, false);
+    engine.submit(3, generation(60, 1, false), Part.WHOLE, false);
+
+    engine.release(1);
+
+    assertThat(((Event.Token) events.take()).ticket()).isEqualTo(3);
+    assertThat(((Event.Token) events.take()).ticket()).isEqualTo(2);
+  }
+
+  @Test
+  void aDeviceFailureIsReported() throws InterruptedException {
+    int[] prompt = {HashingModel.POISON};
+    engine.submit(
+        1, new Generation(prompt, 1, Sampling.GREEDY, Set.of(), false), Part.WHOLE, false);
+
+    assertThat(((Event.Failed) events.take()).cause()).hasMessage("The device failed");
+  }
+
+  @Test
+  void aGenerationLongerThanTheContextIsRefused() {
+    assertThatThrownBy(() -> engine.submit(1, generation(60, 5, false), Part.WHOLE, false))
+        .hasMessageContaining("context of 64");
+  }
+
+  @Test
+  void thePoolTakesWhatFitsBesideTheWorkspace() {
+    assertThat(PoolSize.upTo(1_000_000, model, LIMITS, 1)).isEqualTo(1_000);
+    assertThat(PoolSize.upTo(1_000_000, model, LIMITS, 0.5)).isEqualTo(450);
+    assertThat(PoolSize.upTo(10, model, LIMITS, 1)).isEqualTo(16);
+    assertThatThrownBy(() -> PoolSize.exactly(4_001, model, LIMITS, 1))
+        .isInstanceOf(DeviceException.class)
+        .hasMessageContaining("Too little memory");
+  }
+
+  private static Generation generation(int promptTokens, int maxTokens, boolean bulk) {
+    int[] prompt = IntStream.range(0, promptTokens).toArray();
+    return new Generation(prompt, maxTokens, Sampling.GREEDY, Set.of(), bulk);
+  }
+}

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# The whole suite, with lint. Run it as ./millrace test; arguments go to Maven.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/toolchain.sh
+source scripts/toolchain.sh
+
+need_python scripts/requirements.txt
+
+sources() {
+  find . -path '*/.*' -prune -o -name target -prune -o -name "$1" -print0
+}
+
+shellcheck --external-sources millrace .ci/run
+sources '*.sh' | xargs -0 shellcheck --external-sources
+sources '*.cu*' | xargs -0 clang-format --dry-run --Werror
+ruff format --check .
+ruff check .
+sources '*.py' | xargs -0 mypy --strict --ignore-missing-imports
+
+maven --no-transfer-progress -Plint clean verify "$@"

@@ -1,0 +1,122 @@
+# shellcheck shell=bash
+# Finds or installs the tools that Millrace needs: from conda-forge where there is a conda client,
+# and otherwise from the system's packages.
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/millrace/tools
+conda_client=$(command -v micromamba || command -v mamba || command -v conda || true)
+
+# A JDK of our own should trust what the system trusts, such as a company's proxy.
+java_trust=()
+if [[ -r /etc/ssl/certs/java/cacerts ]]; then
+  java_trust=(-Djavax.net.ssl.trustStore=/etc/ssl/certs/java/cacerts)
+fi
+
+say() {
+  echo "millrace: $*" >&2
+}
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+# Installs conda packages in $tools/$1.
+from_conda() {
+  [[ -n $conda_client ]] || return 1
+  say "installing $1 from conda-forge in $tools"
+  rm -rf "${tools:?}/$1"
+  "$conda_client" create --yes --quiet --prefix "$tools/$1" \
+    --override-channels --channel conda-forge "${@:2}" >&2
+}
+
+# Installs the package called $1 by apt, or $2 by dnf.
+from_system() {
+  local sudo=()
+  [[ $EUID == 0 ]] || sudo=(sudo)
+  say "installing $1 from the system's packages"
+  if command -v apt-get >/dev/null; then
+    "${sudo[@]}" apt-get update -qq >&2 &&
+      "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "$1" >&2
+  else
+    "${sudo[@]}" dnf install --quiet --assumeyes "$2" >&2
+  fi
+}
+
+from_temurin() {
+  [[ $(uname -sm) == "Linux x86_64" ]] || return 1
+  local release=https://github.com/adoptium/temurin25-binaries/releases/download/jdk-25.0.2%2B10
+  local sha256=987387933b64b9833846dee373b640440d3e1fd48a04804ec01a6dbf718e8ab8
+  local archive=$tools/temurin.tar.gz
+  say "downloading Temurin 25 to $tools"
+  mkdir -p "$tools/temurin" &&
+    curl --fail --location --progress-bar --output "$archive" \
+      "$release/OpenJDK25U-jdk_x64_linux_hotspot_25.0.2_10.tar.gz" &&
+    sha256sum --check --quiet <<<"$sha256  $archive" &&
+    tar --extract --file "$archive" --directory "$tools/temurin" --strip-components 1 &&
+    rm "$archive"
+}
+
+find_jdk() {
+  local home on_path
+  on_path=$(readlink -f "$(command -v javac)" || true)
+  for home in "${JAVA_HOME-}" "${on_path%/bin/javac}" /usr/lib/jvm/* \
+    "$tools/jdk/lib/jvm" "$tools/temurin"; do
+    if [[ -x $home/bin/javac ]] && grep -qs '^JAVA_VERSION="25' "$home/release"; then
+      export JAVA_HOME=$home
+      return
+    fi
+  done
+  return 1
+}
+
+need_jdk() {
+  find_jdk && return
+  from_conda jdk openjdk=25 || from_system openjdk-25-jdk-headless java-25-openjdk-devel ||
+    from_temurin || true
+  find_jdk || fail "JDK 25 could not be installed. Install it and set JAVA_HOME."
+}
+
+# The system's library comes first, since on AWS that is the one built for the EFA driver.
+find_libfabric() {
+  local library
+  for library in "${MILLRACE_LIBFABRIC-}" /opt/amazon/efa/lib{,64}/libfabric.so.1 \
+    /usr/{local/lib,lib64,lib/*-linux-gnu}/libfabric.so.1 "$tools/libfabric/lib/libfabric.so.1"; do
+    if [[ -e $library || (-n $library && $library == "${MILLRACE_LIBFABRIC-}") ]]; then
+      export MILLRACE_LIBFABRIC=$library
+      return
+    fi
+  done
+  return 1
+}
+
+need_libfabric() {
+  find_libfabric && return
+  from_conda libfabric libfabric || from_system libfabric1 libfabric || true
+  find_libfabric || fail "libfabric could not be installed. Install it and set MILLRACE_LIBFABRIC."
+}
+
+maven() {
+  local PATH=$tools/maven/bin:$PATH
+  command -v mvn >/dev/null || from_conda maven maven || from_system maven maven ||
+    fail "Maven could not be installed. Install it and put mvn on the PATH."
+  mvn --batch-mode "${java_trust[@]}" "$@"
+}
+
+# Makes a virtual environment with the packages in the file $1, and puts it first on the PATH.
+need_python() {
+  local venv=$tools/venv python=python3
+  if ! cmp --silent "$1" "$venv/requirements.txt"; then
+    if ! $python -c 'import ensurepip, tomllib' 2>/dev/null; then
+      if from_conda python python=3.12; then
+        python=$tools/python/bin/python3
+      else
+        from_system python3-venv python3
+      fi
+    fi
+    say "installing the Python test tools in $venv"
+    $python -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --requirement "$1"
+    cp "$1" "$venv/requirements.txt"
+  fi
+  export PATH=$venv/bin:$PATH
+}
