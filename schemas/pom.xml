@@ -20,4 +20,30 @@
       <artifactId>jackson-databind</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.apache.avro</groupId>
+        <artifactId>avro-maven-plugin</artifactId>
+        <version>${avro.version}</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>schema</goal>
+            </goals>
+            <configuration>
+              <stringType>String</stringType>
+              <recordSpecificClass>io.millrace.schemas.TrustedRecord</recordSpecificClass>
+              <imports>
+                <import>${project.basedir}/src/main/avro/ApiError.avsc</import>
+                <import>${project.basedir}/src/main/avro/FinishReason.avsc</import>
+                <import>${project.basedir}/src/main/avro/Usage.avsc</import>
+              </imports>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

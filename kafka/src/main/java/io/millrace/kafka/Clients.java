@@ -1,0 +1,47 @@
+package io.millrace.kafka;
+
+import io.millrace.schemas.RequestRules;
+import java.util.Properties;
+import org.apache.kafka.clients.CommonClientConfigs;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+
+/** Client settings for low latency. Keys and values are bytes. Each call gives a fresh copy. */
+public final class Clients {
+  /** A dead letter is the largest record: a whole request, and its cause. */
+  static final int MAX_RECORD_BYTES = RequestRules.MAX_REQUEST_BYTES + (1 << 20);
+
+  private Clients() {}
+
+  public static Properties producer(String bootstrapServers) {
+    Properties settings = admin(bootstrapServers);
+    String bytes = ByteArraySerializer.class.getName();
+    settings.setProperty(ProducerConfig.KEY_SERIALIZER_CLASS_CONFIG, bytes);
+    settings.setProperty(ProducerConfig.VALUE_SERIALIZER_CLASS_CONFIG, bytes);
+    settings.setProperty(ProducerConfig.LINGER_MS_CONFIG, "0");
+    settings.setProperty(
+        ProducerConfig.MAX_REQUEST_SIZE_CONFIG, Integer.toString(MAX_RECORD_BYTES));
+    return settings;
+  }
+
+  /** For a consumer that is in no group and sees no record of an aborted transaction. */
+  public static Properties consumer(String bootstrapServers) {
+    Properties settings = admin(bootstrapServers);
+    String bytes = ByteArrayDeserializer.class.getName();
+    settings.setProperty(ConsumerConfig.KEY_DESERIALIZER_CLASS_CONFIG, bytes);
+    settings.setProperty(ConsumerConfig.VALUE_DESERIALIZER_CLASS_CONFIG, bytes);
+    settings.setProperty(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, "false");
+    settings.setProperty(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, "false");
+    settings.setProperty(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
+    return settings;
+  }
+
+  public static Properties admin(String bootstrapServers) {
+    Properties settings = new Properties();
+    settings.setProperty(CommonClientConfigs.BOOTSTRAP_SERVERS_CONFIG, bootstrapServers);
+    settings.setProperty(CommonClientConfigs.ENABLE_METRICS_PUSH_CONFIG, "false");
+    return settings;
+  }
+}

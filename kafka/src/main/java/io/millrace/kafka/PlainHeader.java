@@ -1,0 +1,15 @@
+package io.millrace.kafka;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.kafka.common.header.Header;
+import org.jspecify.annotations.Nullable;
+
+/** A record header as plain data, which can be kept in a checkpoint. */
+public record PlainHeader(String key, byte @Nullable [] value) implements Header {
+  public static List<PlainHeader> copyOf(Iterable<? extends Header> headers) {
+    List<PlainHeader> copy = new ArrayList<>();
+    headers.forEach(header -> copy.add(new PlainHeader(header.key(), header.value())));
+    return List.copyOf(copy);
+  }
+}

@@ -1,0 +1,132 @@
+package io.millrace.kafka;
+
+import io.millrace.schemas.RequestRules;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ListTopicsOptions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+
+/** Creates a deployment's missing topics and reads back what the cluster made of them. */
+final class TopicSetup {
+  private static final Duration FIRST_ANSWER = Duration.ofSeconds(8);
+  private static final Duration PROPAGATION = Duration.ofSeconds(30);
+
+  /** The largest request, and room for its key and headers. */
+  private static final int RECORD_BYTES = RequestRules.MAX_REQUEST_BYTES + (64 << 10);
+
+  private TopicSetup() {}
+
+  static TopicLayout run(Topics topics, String bootstrapServers) {
+    List<NewTopic> wanted =
+        List.of(
+            topic(topics.requests(), 4, Duration.ofDays(7), RECORD_BYTES),
+            topic(topics.bulkRequests(), 4, Duration.ofDays(7), RECORD_BYTES),
+            topic(topics.tokens(), 4, Duration.ofHours(6), RECORD_BYTES),
+            topic(topics.results(), 4, Duration.ofDays(7), RECORD_BYTES),
+            topic(topics.control(), 1, Duration.ofDays(1), 1 << 20),
+            topic(topics.deadLetters(), 1, Duration.ofDays(14), Clients.MAX_RECORD_BYTES),
+            topic(topics.status(), 1, Duration.ofHours(1), 1 << 20));
+    try (Admin admin = Admin.create(Clients.admin(bootstrapServers))) {
+      Set<String> existing = existingTopics(admin, bootstrapServers);
+      create(admin, wanted.stream().filter(topic -> !existing.contains(topic.name())).toList());
+      return new TopicLayout(
+          topics, awaitShapes(admin, wanted.stream().map(NewTopic::name).toList()));
+    } catch (ExecutionException | KafkaException e) {
+      throw KafkaSetupException.because("Cannot set up topics on Kafka at " + bootstrapServers, e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new KafkaSetupException("Interrupted while setting up topics.", e);
+    }
+  }
+
+  private static NewTopic topic(String name, int partitions, Duration retention, int recordBytes) {
+    // Kafka deletes only closed segments, so they must close well within the retention.
+    return new NewTopic(name, Optional.of(partitions), Optional.empty())
+        .configs(
+            Map.of(
+                TopicConfig.RETENTION_MS_CONFIG, Long.toString(retention.toMillis()),
+                TopicConfig.SEGMENT_MS_CONFIG, Long.toString(retention.toMillis() / 2),
+                TopicConfig.MAX_MESSAGE_BYTES_CONFIG, Integer.toString(recordBytes)));
+  }
+
+  private static Set<String> existingTopics(Admin admin, String bootstrapServers)
+      throws ExecutionException, InterruptedException {
+    try {
+      ListTopicsOptions options = new ListTopicsOptions().timeoutMs((int) FIRST_ANSWER.toMillis());
+      return admin.listTopics(options).names().get();
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof TimeoutException) {
+        throw new KafkaSetupException(
+            "Kafka at %s did not answer within %d s. Check the address, and that it is running."
+                .formatted(bootstrapServers, FIRST_ANSWER.toSeconds()),
+            e);
+      }
+      throw e;
+    }
+  }
+
+  private static void create(Admin admin, List<NewTopic> missing)
+      throws ExecutionException, InterruptedException {
+    for (KafkaFuture<Void> creation : admin.createTopics(missing).values().values()) {
+      try {
+        creation.get();
+      } catch (ExecutionException e) {
+        // A job and a bridge that start together race to create the same topics.
+        if (!(e.getCause() instanceof TopicExistsException)) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  /** Brokers learn of a new topic a moment after the controller has confirmed it. */
+  private static Map<String, TopicLayout.Shape> awaitShapes(Admin admin, List<String> names)
+      throws ExecutionException, InterruptedException {
+    Instant deadline = Instant.now().plus(PROPAGATION);
+    while (true) {
+      try {
+        return shapes(admin, names);
+      } catch (ExecutionException e) {
+        if (!(e.getCause() instanceof UnknownTopicOrPartitionException)
+            || Instant.now().isAfter(deadline)) {
+          throw e;
+        }
+        Thread.sleep(50);
+      }
+    }
+  }
+
+  private static Map<String, TopicLayout.Shape> shapes(Admin admin, List<String> names)
+      throws ExecutionException, InterruptedException {
+    Map<String, Integer> limits = new HashMap<>();
+    List<ConfigResource> resources =
+        names.stream().map(name -> new ConfigResource(ConfigResource.Type.TOPIC, name)).toList();
+    for (Map.Entry<ConfigResource, Config> topic :
+        admin.describeConfigs(resources).all().get().entrySet()) {
+      String limit = topic.getValue().get(TopicConfig.MAX_MESSAGE_BYTES_CONFIG).value();
+      limits.put(topic.getKey().name(), Integer.parseInt(limit));
+    }
+    Map<String, TopicLayout.Shape> shapes = new HashMap<>();
+    for (TopicDescription topic : admin.describeTopics(names).allTopicNames().get().values()) {
+      int limit = limits.getOrDefault(topic.name(), 0);
+      shapes.put(topic.name(), new TopicLayout.Shape(topic.partitions().size(), limit));
+    }
+    return shapes;
+  }
+}

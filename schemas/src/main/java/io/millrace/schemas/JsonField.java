@@ -1,0 +1,89 @@
+package io.millrace.schemas;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A value in a client's JSON, with the path that names it in errors. An explicit null counts as
+ * absent. Reading it as a type that it does not have throws an {@link ApiException}.
+ */
+public record JsonField(String path, JsonNode value) {
+  public static JsonField root(JsonNode body) {
+    return new JsonField("", body);
+  }
+
+  public JsonField get(String name) {
+    if (isSet() && !value.isObject()) {
+      throw mustBe("an object");
+    }
+    return new JsonField(path.isEmpty() ? name : path + "." + name, value.path(name));
+  }
+
+  public boolean isSet() {
+    return !value.isNull() && !value.isMissingNode();
+  }
+
+  /** False if absent. */
+  public boolean flag() {
+    if (isSet() && !value.isBoolean()) {
+      throw mustBe("true or false");
+    }
+    return value.booleanValue();
+  }
+
+  <T> @Nullable T ifSet(Function<JsonField, T> read) {
+    return isSet() ? read.apply(this) : null;
+  }
+
+  String text() {
+    if (!value.isTextual()) {
+      throw mustBe("a string");
+    }
+    return value.textValue();
+  }
+
+  int integer() {
+    if (!value.canConvertToExactIntegral() || !value.canConvertToInt()) {
+      throw mustBe("a whole number of at most 32 bits");
+    }
+    return value.intValue();
+  }
+
+  long longInteger() {
+    if (!value.canConvertToExactIntegral() || !value.canConvertToLong()) {
+      throw mustBe("a signed whole number of at most 64 bits");
+    }
+    return value.longValue();
+  }
+
+  float number() {
+    if (!value.isNumber()) {
+      throw mustBe("a number");
+    }
+    return value.floatValue();
+  }
+
+  JsonField item(int index) {
+    return new JsonField(path + "[" + index + "]", value.path(index));
+  }
+
+  <T> List<T> items(Function<JsonField, T> read) {
+    if (!value.isArray()) {
+      throw mustBe("a list");
+    }
+    List<T> items = new ArrayList<>(value.size());
+    for (int i = 0; i < value.size(); i++) {
+      items.add(read.apply(item(i)));
+    }
+    return items;
+  }
+
+  ApiException mustBe(String expected) {
+    String found = value.isMissingNode() ? "missing" : ApiException.excerpt(value);
+    return ApiException.invalid(
+        path, "'%s' must be %s, but is %s.".formatted(path, expected, found));
+  }
+}
