@@ -1,0 +1,73 @@
+package io.millrace.text;
+
+import io.millrace.model.ModelException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+
+/** A model's own {@code tokenizer.json}. Any number of threads may use it at once. */
+public final class Tokenizer implements AutoCloseable {
+  private final Vocabulary vocabulary;
+  private final NativeEncoder encoder;
+
+  private Tokenizer(Vocabulary vocabulary, NativeEncoder encoder) {
+    this.vocabulary = vocabulary;
+    this.encoder = encoder;
+  }
+
+  /** Reads the folder's tokenizer, or throws a {@link ModelException} that says why it cannot. */
+  public static Tokenizer load(Path folder) {
+    Path file = folder.resolve("tokenizer.json");
+    try {
+      String json = Files.readString(file);
+      return new Tokenizer(Vocabulary.parse(json), new NativeEncoder(json));
+    } catch (NoSuchFileException e) {
+      throw new ModelException(
+          file + " is missing; transformers' tokenizer.save_pretrained writes it", e);
+    } catch (IOException | RuntimeException e) {
+      throw ModelFiles.unusable(file, e);
+    }
+  }
+
+  /**
+   * The ids of the whole text, never cut or padded. A special token written in the text is that
+   * token. Half a surrogate pair is a {@link TextException}.
+   *
+   * @param addSpecialTokens whether to add what the model puts around plain text, such as BOS;
+   *     false for a rendered chat, whose template has written them
+   */
+  public int[] encode(String text, boolean addSpecialTokens) {
+    Unicode.requireWellFormed(text, "The text");
+    return encoder.encode(text, addSpecialTokens);
+  }
+
+  /** Special tokens and unknown ids give no text. Bytes that are not UTF-8 give U+FFFD. */
+  public String decode(int[] tokens) {
+    Detokenizer detokenizer = new Detokenizer(vocabulary, true);
+    StringBuilder text = new StringBuilder();
+    for (int token : tokens) {
+      detokenizer.append(token, text);
+    }
+    detokenizer.finish(text);
+    return text.toString();
+  }
+
+  /**
+   * The UTF-8 length of the longest token, special ones included. A prompt with more characters
+   * than this times the context limit can be refused without encoding it.
+   */
+  public int longestTokenBytes() {
+    return vocabulary.longestTokenBytes();
+  }
+
+  Vocabulary vocabulary() {
+    return vocabulary;
+  }
+
+  /** Waits for encodings in progress, then frees the native tokenizer. */
+  @Override
+  public void close() {
+    encoder.close();
+  }
+}

@@ -1,0 +1,6 @@
+package io.millrace.text.jinja;
+
+/** Python's None. */
+enum None {
+  NONE
+}
