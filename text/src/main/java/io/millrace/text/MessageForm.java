@@ -27,7 +27,9 @@ enum MessageForm {
   EMPTY_CONTENT;
 
   private static final ObjectReader JSON =
-      new ObjectMapper().readerFor(Object.class).with(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
+      new ObjectMapper()
+          .readerFor(Object.class)
+          .with(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
 
   static List<MessageForm> candidates(List<Map<String, Object>> messages) {
     boolean callsTools = messages.stream().anyMatch(message -> message.get("tool_calls") != null);

@@ -56,7 +56,9 @@ public final class TextStream {
     return stopped;
   }
 
-  /** Ends the stream and gives what was held: the start of a stop, or U+FFFD for a cut character. */
+  /**
+   * Ends the stream and gives what was held: the start of a stop, or U+FFFD for a cut character.
+   */
   public String flush() {
     if (flushed) {
       return "";

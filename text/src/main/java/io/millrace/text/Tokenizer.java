@@ -8,6 +8,13 @@ import java.nio.file.Path;
 
 /** A model's own {@code tokenizer.json}. Any number of threads may use it at once. */
 public final class Tokenizer implements AutoCloseable {
+  /**
+   * The longest text that can be encoded, about a million tokens of English. The native regular
+   * expressions abort the process after ten million retries, which a longer run of spaces can
+   * reach.
+   */
+  public static final int MAX_CHARACTERS = 4_000_000;
+
   private final Vocabulary vocabulary;
   private final NativeEncoder encoder;
 
@@ -32,12 +39,16 @@ public final class Tokenizer implements AutoCloseable {
 
   /**
    * The ids of the whole text, never cut or padded. A special token written in the text is that
-   * token. Half a surrogate pair is a {@link TextException}.
+   * token. Half a surrogate pair, or more than {@link #MAX_CHARACTERS}, is a {@link TextException}.
    *
    * @param addSpecialTokens whether to add what the model puts around plain text, such as BOS;
    *     false for a rendered chat, whose template has written them
    */
   public int[] encode(String text, boolean addSpecialTokens) {
+    if (text.length() > MAX_CHARACTERS) {
+      throw new TextException(
+          "The text has %d characters; send at most %d".formatted(text.length(), MAX_CHARACTERS));
+    }
     Unicode.requireWellFormed(text, "The text");
     return encoder.encode(text, addSpecialTokens);
   }

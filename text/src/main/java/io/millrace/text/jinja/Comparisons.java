@@ -100,6 +100,9 @@ final class Comparisons {
       return Strings.find(text, Values.string(Markup.unwrap(item)), 0) >= 0;
     }
     if (container instanceof Map<?, ?> dict) {
+      if (item instanceof List<?> || item instanceof Map<?, ?>) {
+        throw Values.mismatch(item, "a dict key");
+      }
       return Values.lookUp(dict, item) != null;
     }
     for (Iterator<?> rest = Values.iterator(container); rest.hasNext(); ) {

@@ -41,10 +41,7 @@ final class ListFilters {
       case "list" -> Values.items(value);
       case "items" -> Generator.of(value instanceof Undefined ? List.of() : Values.pairs(value));
       case "first" -> first(Values.iterator(value));
-      case "last" ->
-          Slices.isIndexed(value)
-              ? Members.item(value, -1L)
-              : first(Values.items(value).reversed().iterator());
+      case "last" -> last(value);
       default ->
           switch (value) {
             case String _ -> Slices.slice(value, None.NONE, None.NONE, -1L);
@@ -56,6 +53,15 @@ final class ListFilters {
 
   private static Object first(Iterator<?> items) {
     return items.hasNext() ? items.next() : new Undefined("an item of an empty sequence");
+  }
+
+  private static Object last(Object value) {
+    if (value instanceof Generator) {
+      throw Values.mismatch(value, "a list");
+    }
+    return Slices.isIndexed(value)
+        ? Members.item(value, -1L)
+        : first(Values.items(value).reversed().iterator());
   }
 
   private static String join(Object value, Arguments given) {

@@ -100,11 +100,16 @@ final class Strings {
   }
 
   static String lower(String text) {
+    // Java may go over the whole text again for each of these two letters.
+    Budget.spendOnText(text.chars().filter(c -> c == 'Σ' || c == 'İ').count() * text.length());
     return text.toLowerCase(Locale.ROOT);
   }
 
   static String upper(String text) {
-    return text.toUpperCase(Locale.ROOT);
+    // Given a whole text, Java copies it for each letter that grows, such as ß.
+    Output output = new Output();
+    text.codePoints().forEach(c -> output.write(Character.toString(c).toUpperCase(Locale.ROOT)));
+    return output.toString();
   }
 
   static String capitalize(String text) {
