@@ -10,7 +10,31 @@
   <artifactId>millrace-gpu-runtime</artifactId>
   <description>The CUDA back end</description>
 
+  <properties>
+    <javacpp.version>1.5.13</javacpp.version>
+    <cuda.version>13.1-9.19-${javacpp.version}</cuda.version>
+    <cuda.platform>linux-x86_64</cuda.platform>
+  </properties>
+
   <dependencies>
+    <!-- Bindings only: they load the CUDA libraries that the host has. -->
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>cuda</artifactId>
+      <version>${cuda.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>cuda</artifactId>
+      <version>${cuda.version}</version>
+      <classifier>${cuda.platform}</classifier>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>javacpp</artifactId>
+      <version>${javacpp.version}</version>
+      <classifier>${cuda.platform}</classifier>
+    </dependency>
     <dependency>
       <groupId>io.millrace</groupId>
       <artifactId>millrace-engine</artifactId>
@@ -23,4 +47,18 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <profile>
+      <id>arm</id>
+      <activation>
+        <os>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <cuda.platform>linux-arm64</cuda.platform>
+      </properties>
+    </profile>
+  </profiles>
 </project>

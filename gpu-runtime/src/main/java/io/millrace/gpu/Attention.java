@@ -1,0 +1,70 @@
+package io.millrace.gpu;
+
+import io.millrace.gpu.DeviceWeights.Heads;
+
+/** Launches a layer's attention, from {@link Workspace#wide} to {@link Workspace#narrow}. */
+final class Attention {
+  private final Stream stream;
+  private final Shape shape;
+  private final Workspace at;
+  private final long pool;
+  private final Kernel store;
+  private final Kernel prefill;
+  private final Kernel decode;
+
+  Attention(Stream stream, Kernels kernels, Shape shape, Workspace workspace, long pool) {
+    this.stream = stream;
+    this.shape = shape;
+    this.at = workspace;
+    this.pool = pool;
+    // Shared memory holds as many pages as each kernel has in flight. Hopper's also needs room for
+    // barriers and alignment.
+    int page = shape.headPageBytes();
+    store = kernels.find("store_kv", "store_kv");
+    decode = kernels.find("decode_attention", "decode_attention", Integer.getInteger("x.stages", 3) * page);
+    prefill =
+        kernels.hopper()
+            ? kernels.find("hopper_attention", "hopper_attention", 6 * page + 2048)
+            : kernels.find("prefill_attention", "prefill_attention", 2 * page);
+  }
+
+  void launch(StepLayout step, Heads heads, long bias) {
+    long layer = pool + heads.layer() * shape.layerPageBytes();
+    long pageBytes = shape.pageBytes();
+    long tables = at.step + step.tablesOffset();
+    long scale = Stream.bits(heads.scale());
+    stream.launch(
+        store,
+        step.rows(),
+        Math.ceilDiv(shape.qkvWidth(), 16 * store.threads()),
+        at.wide,
+        at.step,
+        layer,
+        pageBytes,
+        bias,
+        heads.queryScale(),
+        heads.keyScale(),
+        Stream.bits(heads.epsilon()),
+        heads.frequencies());
+    if (step.tiles() > 0) {
+      long tiles = at.step + step.tilesOffset();
+      int blocks = step.tiles() * shape.kvHeads();
+      stream.launch(prefill, blocks, 1, at.narrow, at.wide, layer, pageBytes, tables, scale, tiles);
+    }
+    if (step.splits() > 0) {
+      stream.launch(
+          decode,
+          shape.kvHeads(),
+          step.splits(),
+          at.narrow,
+          at.wide,
+          layer,
+          pageBytes,
+          tables,
+          scale,
+          at.step + step.splitsOffset(),
+          at.partials,
+          at.arrivals);
+    }
+  }
+}

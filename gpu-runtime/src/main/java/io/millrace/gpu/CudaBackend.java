@@ -1,0 +1,46 @@
+package io.millrace.gpu;
+
+import static io.millrace.gpu.Device.check;
+import static org.bytedeco.cuda.global.cudart.cuDeviceGetCount;
+
+import io.millrace.engine.backend.Backend;
+import io.millrace.engine.backend.DeviceException;
+import io.millrace.engine.backend.LoadedModel;
+import io.millrace.model.Model;
+import java.util.Optional;
+
+/** NVIDIA GPUs from Ampere on, in bf16. */
+public final class CudaBackend implements Backend {
+  @Override
+  public String name() {
+    return "cuda";
+  }
+
+  @Override
+  public Optional<String> obstacle() {
+    return Requirements.UNMET;
+  }
+
+  @Override
+  public int devices() {
+    if (obstacle().isPresent()) {
+      return 0;
+    }
+    int[] count = new int[1];
+    check(cuDeviceGetCount(count), "count the GPUs");
+    return count[0];
+  }
+
+  @Override
+  public LoadedModel load(Model model, int device) {
+    if (obstacle().isPresent()) {
+      throw new DeviceException(obstacle().get());
+    }
+    if (device < 0 || device >= devices()) {
+      throw new DeviceException(
+          "There is no GPU %d: this process sees %d, numbered from 0. Check CUDA_VISIBLE_DEVICES."
+              .formatted(device, devices()));
+    }
+    return CudaModel.load(model, device);
+  }
+}

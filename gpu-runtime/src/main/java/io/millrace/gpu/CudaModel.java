@@ -1,0 +1,94 @@
+package io.millrace.gpu;
+
+import io.millrace.engine.backend.KvLayout;
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.LoadedModel;
+import io.millrace.engine.backend.Runner;
+import io.millrace.model.Model;
+import io.millrace.model.Precision;
+
+/** A model's weights, kernels and chosen products on one GPU. */
+record CudaModel(
+    Resources resources,
+    Shape shape,
+    Kernels kernels,
+    DeviceWeights weights,
+    Products products,
+    KvLayout kvLayout,
+    int maxPositions,
+    long spareBytes)
+    implements LoadedModel {
+
+  /** Names the order in {@code step.cuh}. Change it whenever that changes. */
+  private static final String PAGE_ORDER = "cuda-layer-head-kind-panel-token-swizzled";
+
+  /** For what the driver allocates itself: graphs, and cuBLAS's code as it is first used. */
+  private static final long DRIVER_BYTES = 384 << 20;
+
+  static CudaModel load(Model model, int device) {
+    FusedModel fused = Fusion.fuse(model.graph());
+    return Resources.build(Device.numbered(device), resources -> load(resources, model, fused));
+  }
+
+  private static CudaModel load(Resources resources, Model model, FusedModel fused) {
+    Shape shape = fused.shape();
+    Kernels kernels = new Kernels(resources, shape);
+    Products products = new Products(resources, kernels);
+    WeightPlacer measure = new WeightPlacer(0, model.weights(), kernels);
+    DeviceWeights.place(fused, measure);
+    if (measure.bytes() > resources.device().freeBytes()) {
+      throw resources.outOfMemory(
+          measure.bytes(), "the weights in bf16", "Use a smaller model or a larger GPU.");
+    }
+    long base = resources.allocate(measure.bytes(), "the weights");
+    WeightPlacer placer = new WeightPlacer(base, model.weights(), kernels);
+    DeviceWeights weights = DeviceWeights.place(fused, placer);
+    placer.fill(resources.device());
+    KvLayout layout =
+        new KvLayout(
+            model.fingerprint(),
+            Precision.BF16,
+            PAGE_ORDER,
+            Shape.PAGE_TOKENS,
+            shape.layers(),
+            shape.kvHeads(),
+            shape.headWidth());
+    int maxPositions = model.graph().maxPositions();
+    long spare = resources.device().freeBytes();
+    return new CudaModel(resources, shape, kernels, weights, products, layout, maxPositions, spare);
+  }
+
+  @Override
+  public String deviceName() {
+    return resources.device().name();
+  }
+
+  @Override
+  public long workspaceBytes(Limits limits) {
+    return new Workspace(0, shape, stepWriter(), limits).bytes + DRIVER_BYTES;
+  }
+
+  @Override
+  public int preferredStepTokens() {
+    return resources.device().multiprocessors() >= 100 ? 8192 : 2048;
+  }
+
+  @Override
+  public Runner open(Limits limits, int pages) {
+    if (weights.positions() != 0 && limits.contextTokens() > maxPositions) {
+      throw new IllegalArgumentException(
+          "A context of %d tokens is longer than the model's %d positions"
+              .formatted(limits.contextTokens(), maxPositions));
+    }
+    return Resources.build(resources.device(), own -> new CudaRunner(own, this, limits, pages));
+  }
+
+  StepWriter stepWriter() {
+    return new StepWriter(shape, resources.device().multiprocessors());
+  }
+
+  @Override
+  public void close() {
+    resources.close();
+  }
+}

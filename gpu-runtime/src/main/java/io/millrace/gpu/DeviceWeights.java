@@ -1,0 +1,80 @@
+package io.millrace.gpu;
+
+import io.millrace.gpu.FusedModel.FeedForward;
+import io.millrace.gpu.FusedModel.HeadNorms;
+import io.millrace.gpu.FusedModel.SelfAttention;
+import io.millrace.model.Op.Activation;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A fused model in device memory. Matrices are bf16. The other addresses are of float32 numbers,
+ * and are 0 where the model has no such thing.
+ */
+record DeviceWeights(
+    Matrix embedding, long positions, List<Layer> layers, Norm finalNorm, Matrix head) {
+
+  record Layer(
+      Norm attentionNorm,
+      Linear qkv,
+      Heads heads,
+      Linear out,
+      Norm feedForwardNorm,
+      Linear up,
+      Activation activation,
+      Linear down) {}
+
+  record Linear(Matrix matrix, long bias) {}
+
+  record Norm(long scale, long shift, float epsilon) {}
+
+  /** What attention does with each head. */
+  record Heads(
+      int layer, float scale, long queryScale, long keyScale, float epsilon, long frequencies) {}
+
+  /** Where a model's weights are put. */
+  static DeviceWeights place(FusedModel model, WeightPlacer placer) {
+    int logitsWidth = model.shape().logitsWidth();
+    Matrix embedding = placer.padded(model.embedding(), logitsWidth);
+    boolean tied = model.head().equals(model.embedding());
+    return new DeviceWeights(
+        embedding,
+        placer.floats(model.positions()),
+        model.layers().stream()
+            .map(layer -> layer(layer.attention(), layer.feedForward(), placer))
+            .toList(),
+        norm(model.finalNorm(), placer),
+        tied ? embedding : placer.padded(model.head(), logitsWidth));
+  }
+
+  private static Layer layer(SelfAttention attention, FeedForward block, WeightPlacer placer) {
+    return new Layer(
+        norm(attention.norm(), placer),
+        linear(attention.qkv(), placer),
+        heads(attention, attention.headNorms(), placer),
+        linear(attention.out(), placer),
+        norm(block.norm(), placer),
+        linear(block.up(), placer),
+        block.activation(),
+        linear(block.down(), placer));
+  }
+
+  private static Heads heads(
+      SelfAttention attention, @Nullable HeadNorms norms, WeightPlacer placer) {
+    return new Heads(
+        attention.layer(),
+        attention.scale(),
+        norms == null ? 0 : placer.scale(norms.query()),
+        norms == null ? 0 : placer.scale(norms.key()),
+        norms == null ? 0 : norms.epsilon(),
+        placer.constants(attention.frequencies()));
+  }
+
+  private static Linear linear(FusedModel.Projection projection, WeightPlacer placer) {
+    return new Linear(placer.stacked(projection.weights()), placer.floats(projection.biases()));
+  }
+
+  private static Norm norm(FusedModel.Norm norm, WeightPlacer placer) {
+    return new Norm(placer.scale(norm.scale()), placer.floats(norm.shift()), norm.epsilon());
+  }
+}

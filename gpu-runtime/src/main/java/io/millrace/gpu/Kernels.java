@@ -1,0 +1,76 @@
+package io.millrace.gpu;
+
+import static io.millrace.gpu.Device.check;
+import static java.util.stream.Collectors.toMap;
+import static org.bytedeco.cuda.global.cudart.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+import static org.bytedeco.cuda.global.cudart.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+import static org.bytedeco.cuda.global.cudart.cuFuncGetAttribute;
+import static org.bytedeco.cuda.global.cudart.cuFuncSetAttribute;
+import static org.bytedeco.cuda.global.cudart.cuModuleGetFunction;
+import static org.bytedeco.cuda.global.cudart.cuModuleLoadData;
+import static org.bytedeco.cuda.global.cudart.cuModuleUnload;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.bytedeco.cuda.cudart.CUfunc_st;
+import org.bytedeco.cuda.cudart.CUmod_st;
+import org.bytedeco.javacpp.BytePointer;
+
+/** The kernels for one shape of model, loaded on a device. */
+final class Kernels {
+  private final Map<String, CUmod_st> modules = new HashMap<>();
+  private final boolean hopper;
+
+  Kernels(Resources resources, Shape shape) {
+    this(resources, shape, resources.device().capability() == 90);
+  }
+
+  /** Only Hopper runs {@code hopper} kernels, but it runs the others too. */
+  Kernels(Resources resources, Shape shape, boolean hopper) {
+    this.hopper = hopper;
+    String architecture = "sm_" + resources.device().capability() + (hopper ? "a" : "");
+    KernelCompiler compiler = new KernelCompiler(architecture, shape, KernelCompiler.userCache());
+    files(hopper).parallelStream()
+        .collect(toMap(file -> file, compiler::compile))
+        .forEach((file, code) -> modules.put(file, load(resources, code)));
+  }
+
+  static List<String> files(boolean hopper) {
+    String prefill = hopper ? "hopper_attention" : "prefill_attention";
+    return List.of("weights", "rows", "product", "store_kv", "decode_attention", prefill, "sample");
+  }
+
+  boolean hopper() {
+    return hopper;
+  }
+
+  Kernel find(String file, String name) {
+    return find(file, name, 0);
+  }
+
+  /** A kernel's block is as large as its launch bounds say. */
+  Kernel find(String file, String name, int sharedBytes) {
+    CUfunc_st function = new CUfunc_st();
+    int[] threads = new int[1];
+    String attempt = "load the kernel " + name;
+    check(cuModuleGetFunction(function, modules.get(file), name), attempt);
+    check(cuFuncGetAttribute(threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function), attempt);
+    check(
+        cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, sharedBytes),
+        attempt);
+    if (Integer.getInteger("x.carve", -1) >= 0) {
+      check(cuFuncSetAttribute(function, 9, Integer.getInteger("x.carve")), attempt);
+    }
+    return new Kernel(function, threads[0], sharedBytes);
+  }
+
+  private static CUmod_st load(Resources resources, byte[] code) {
+    CUmod_st module = new CUmod_st();
+    try (BytePointer image = new BytePointer(code)) {
+      check(cuModuleLoadData(module, image), "load its kernels");
+    }
+    resources.onClose(() -> cuModuleUnload(module));
+    return module;
+  }
+}

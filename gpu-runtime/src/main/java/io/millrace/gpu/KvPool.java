@@ -1,0 +1,72 @@
+package io.millrace.gpu;
+
+import io.millrace.engine.backend.DeviceException;
+import io.millrace.engine.backend.KvLayout;
+import io.millrace.engine.backend.KvMemory;
+import java.lang.foreign.MemorySegment;
+
+/** A runner's KV pages. Copies have their own stream, so they pass running steps. */
+final class KvPool implements KvMemory.Cuda {
+  private final Resources resources;
+  private final KvLayout layout;
+  private final MemorySegment pool;
+  private final Stream copies;
+  private boolean closed;
+
+  KvPool(Resources resources, KvLayout layout, int pages) {
+    this.resources = resources;
+    this.layout = layout;
+    long bytes = pages * layout.pageBytes();
+    pool = MemorySegment.ofAddress(resources.allocate(bytes, "the KV pool")).reinterpret(bytes);
+    copies = new Stream(resources);
+  }
+
+  @Override
+  public KvLayout layout() {
+    return layout;
+  }
+
+  @Override
+  public MemorySegment pool() {
+    return pool;
+  }
+
+  @Override
+  public int device() {
+    return resources.device().index();
+  }
+
+  @Override
+  public synchronized MemorySegment allocatePinned(long bytes) {
+    enter();
+    return resources.allocatePinned(bytes);
+  }
+
+  @Override
+  public void copyOut(long offset, MemorySegment pinned) {
+    copy(pinned, pool.asSlice(offset, pinned.byteSize()));
+  }
+
+  @Override
+  public void copyIn(MemorySegment pinned, long offset) {
+    copy(pool.asSlice(offset, pinned.byteSize()), pinned);
+  }
+
+  /** Waits for a copy under way, and refuses later ones. */
+  synchronized void retire() {
+    closed = true;
+  }
+
+  private synchronized void copy(MemorySegment to, MemorySegment from) {
+    enter();
+    copies.copy(to.address(), from.address(), from.byteSize());
+    copies.await();
+  }
+
+  private void enter() {
+    if (closed) {
+      throw new DeviceException("The KV pool was used after its runner closed.");
+    }
+    resources.device().bind();
+  }
+}

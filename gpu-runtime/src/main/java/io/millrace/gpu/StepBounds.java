@@ -1,0 +1,34 @@
+package io.millrace.gpu;
+
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.Slice;
+import java.util.List;
+
+/** Refuses a step that would reach outside its buffers: a device fault ends every runner. */
+record StepBounds(Limits limits, int vocabulary, int pages) {
+  void check(List<Slice> step, int previousSamples) {
+    within("The number of slices", step.size(), 1, limits.sequences());
+    int rows = 0;
+    for (Slice slice : step) {
+      within("A slice's length", slice.tokens().length, 1, limits.stepTokens());
+      within("A position", slice.position(), 0, limits.contextTokens() - slice.tokens().length);
+      for (int token : slice.tokens()) {
+        within("A token id", token, -previousSamples, vocabulary - 1);
+      }
+      int used = Math.ceilDiv(slice.end(), Shape.PAGE_TOKENS);
+      within("The number of pages that a slice needs", used, 1, slice.pages().length);
+      for (int i = 0; i < used; i++) {
+        within("A page number", slice.pages()[i], 0, pages - 1);
+      }
+      rows += slice.tokens().length;
+    }
+    within("The number of tokens", rows, 1, limits.stepTokens());
+  }
+
+  private static void within(String what, int value, int least, int most) {
+    if (value < least || value > most) {
+      throw new IllegalArgumentException(
+          "%s is %d, but must be from %d to %d".formatted(what, value, least, most));
+    }
+  }
+}

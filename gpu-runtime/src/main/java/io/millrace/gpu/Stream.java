@@ -1,0 +1,112 @@
+package io.millrace.gpu;
+
+import static io.millrace.gpu.Device.check;
+import static org.bytedeco.cuda.global.cudart.CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+import static org.bytedeco.cuda.global.cudart.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
+import static org.bytedeco.cuda.global.cudart.CU_STREAM_NON_BLOCKING;
+import static org.bytedeco.cuda.global.cudart.cuGraphDestroy;
+import static org.bytedeco.cuda.global.cudart.cuGraphExecDestroy;
+import static org.bytedeco.cuda.global.cudart.cuGraphInstantiate;
+import static org.bytedeco.cuda.global.cudart.cuGraphLaunch;
+import static org.bytedeco.cuda.global.cudart.cuLaunchKernelEx;
+import static org.bytedeco.cuda.global.cudart.cuMemcpyAsync;
+import static org.bytedeco.cuda.global.cudart.cuMemsetD8Async;
+import static org.bytedeco.cuda.global.cudart.cuStreamBeginCapture;
+import static org.bytedeco.cuda.global.cudart.cuStreamCreate;
+import static org.bytedeco.cuda.global.cudart.cuStreamDestroy;
+import static org.bytedeco.cuda.global.cudart.cuStreamEndCapture;
+import static org.bytedeco.cuda.global.cudart.cuStreamSynchronize;
+
+import org.bytedeco.cuda.cudart.CUgraphExec_st;
+import org.bytedeco.cuda.cudart.CUgraph_st;
+import org.bytedeco.cuda.cudart.CUlaunchAttribute;
+import org.bytedeco.cuda.cudart.CUlaunchConfig;
+import org.bytedeco.cuda.cudart.CUstream_st;
+import org.bytedeco.javacpp.LongPointer;
+import org.bytedeco.javacpp.Pointer;
+import org.bytedeco.javacpp.PointerPointer;
+
+/** An ordered queue of work on a device. Nothing but {@link #await} waits for that work. */
+final class Stream {
+  private static final int MOST_ARGUMENTS = 16;
+
+  private final Resources resources;
+  private final CUstream_st handle = new CUstream_st();
+  private final CUlaunchConfig config = new CUlaunchConfig().zero();
+  private final CUlaunchAttribute earlyStart = new CUlaunchAttribute().zero();
+  private final LongPointer values = new LongPointer(MOST_ARGUMENTS);
+  private final PointerPointer<Pointer> addresses = new PointerPointer<>(MOST_ARGUMENTS);
+
+  Stream(Resources resources) {
+    this.resources = resources;
+    check(cuStreamCreate(handle, CU_STREAM_NON_BLOCKING), "create a stream");
+    resources.onClose(() -> cuStreamDestroy(handle));
+    for (int i = 0; i < MOST_ARGUMENTS; i++) {
+      addresses.put(i, new Address(values.address() + (long) i * Long.BYTES));
+    }
+    earlyStart.id(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+    earlyStart.value().programmaticStreamSerializationAllowed(1);
+    config.gridDimZ(1).blockDimY(1).blockDimZ(1).hStream(handle).attrs(earlyStart);
+    config.numAttrs(resources.device().capability() >= 90 && !Boolean.getBoolean("x.nopdl") ? 1 : 0);
+  }
+
+  Device device() {
+    return resources.device();
+  }
+
+  CUstream_st handle() {
+    return handle;
+  }
+
+  /**
+   * Queues a grid of {@code across} by {@code down} blocks. A four-byte parameter is the low half
+   * of its argument; see {@link #bits} for floats.
+   */
+  void launch(Kernel kernel, int across, int down, long... arguments) {
+    values.put(arguments);
+    config.gridDimX(across).gridDimY(down);
+    config.blockDimX(kernel.threads()).sharedMemBytes(kernel.sharedBytes());
+    check(cuLaunchKernelEx(config, kernel.function(), addresses, null), "launch a kernel");
+  }
+
+  static long bits(float value) {
+    return Float.floatToRawIntBits(value);
+  }
+
+  /** Either address may be in device memory or in pinned host memory. */
+  void copy(long to, long from, long bytes) {
+    check(cuMemcpyAsync(to, from, bytes, handle), "copy memory");
+  }
+
+  void clear(long address, long bytes) {
+    check(cuMemsetD8Async(address, (byte) 0, bytes, handle), "clear memory");
+  }
+
+  void await() {
+    check(cuStreamSynchronize(handle), "finish its work");
+  }
+
+  /** Waits before memory is freed, even on a device that has failed. */
+  void drain() {
+    cuStreamSynchronize(handle);
+  }
+
+  /** Records what {@code work} queues as a CUDA graph, and returns what queues it all again. */
+  Runnable capture(Runnable work) {
+    CUgraph_st graph = new CUgraph_st();
+    CUgraphExec_st executable = new CUgraphExec_st();
+    check(cuStreamBeginCapture(handle, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "begin a graph");
+    int ended;
+    try {
+      work.run();
+    } finally {
+      ended = cuStreamEndCapture(handle, graph);
+    }
+    check(ended, "capture a graph");
+    int built = cuGraphInstantiate(executable, graph, 0);
+    cuGraphDestroy(graph);
+    check(built, "build a graph");
+    resources.onClose(() -> cuGraphExecDestroy(executable));
+    return () -> check(cuGraphLaunch(executable, handle), "launch a graph");
+  }
+}

@@ -1,0 +1,66 @@
+package io.millrace.gpu;
+
+import static io.millrace.gpu.Shape.BF16_BYTES;
+
+import io.millrace.engine.backend.Limits;
+
+/** The addresses of a runner's buffers. Activations are bf16; residuals and logits are float32. */
+final class Workspace {
+  final long step;
+  final long residual;
+  final long normed;
+
+  /** Queries, keys and values, and later the output of the feed-forward block's first product. */
+  final long wide;
+
+  /** The output of attention, and later of the activation. */
+  final long narrow;
+
+  /** What a block adds to the residual. */
+  final long update;
+
+  final long keptResidual;
+  final long keptAttended;
+  final long partials;
+  final long arrivals;
+  final long logits;
+  final long floors;
+
+  /** Eight bytes to a sample, which begin with the complement of its token. */
+  final long choices;
+
+  final long library;
+  final long bytes;
+
+  Workspace(long base, Shape shape, StepWriter writer, Limits limits) {
+    StepLayout largest = writer.largest(limits);
+    long rows = largest.rows();
+    long samples = largest.samples();
+    long splits = largest.splits();
+    Block block = new Block();
+    step = base + block.reserve(writer.mostBytes(limits));
+    residual = base + block.reserve(rows * shape.hidden() * Float.BYTES);
+    normed = base + block.reserve(rows * shape.hidden() * BF16_BYTES);
+    wide = base + block.reserve(rows * Math.max(shape.qkvWidth(), 2 * shape.inner()) * BF16_BYTES);
+    narrow = base + block.reserve(rows * Math.max(shape.attendedWidth(), shape.inner()) * BF16_BYTES);
+    update = base + block.reserve(rows * shape.hidden() * BF16_BYTES);
+    keptResidual = base + block.reserve(samples * shape.hidden() * Float.BYTES);
+    keptAttended = base + block.reserve(samples * shape.attendedWidth() * BF16_BYTES);
+    partials = base + block.reserve(splits * shape.heads() * (shape.headWidth() + 4) * Float.BYTES);
+    arrivals = base + block.reserve(splits * shape.kvHeads() * Integer.BYTES);
+    logits = base + block.reserve(samples * shape.logitsWidth() * Float.BYTES);
+    floors = base + block.reserve(samples * Integer.BYTES);
+    choices = base + block.reserve(samples * Long.BYTES);
+    library = base + block.reserve(CublasLt.WORKSPACE_BYTES);
+    bytes = block.bytes();
+  }
+
+  /** Starts as zeros, as {@link #arrivals} must. */
+  static Workspace allocate(
+      Resources resources, Stream stream, Shape shape, StepWriter writer, Limits limits) {
+    long bytes = new Workspace(0, shape, writer, limits).bytes;
+    long base = resources.allocate(bytes, "activations");
+    stream.clear(base, bytes);
+    return new Workspace(base, shape, writer, limits);
+  }
+}

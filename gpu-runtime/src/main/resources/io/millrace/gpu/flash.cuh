@@ -1,0 +1,161 @@
+// Flash attention for the 16 queries of one warp. A lane holds parts of two of them, number
+// lane / 4 and the one 8 later, in the layout that mma and wgmma share.
+#pragma once
+#include "step.cuh"
+
+INLINE float exp2_fast(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+INLINE u32 shared_address(const void* pointer) { return (u32)__cvta_generic_to_shared(pointer); }
+
+// Starts to copy 16 bytes, or to write zeros in their place. KV past a sequence's end must become
+// zeros: it may hold anything, and a weight of 0 does not cancel a NaN.
+INLINE void copy_or_zero(u32 to, const char* from, bool wanted) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(wanted ? 16 : 0)
+               : "memory");
+}
+
+INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int UNFINISHED>
+INLINE void await_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(UNFINISHED) : "memory");
+}
+
+struct Flash {
+  u32 query[HEAD_WIDTH / 16][4];
+  float out[HEAD_WIDTH / 8][4] = {};
+  float peak[2] = {minus_infinity(), minus_infinity()};  // The largest score so far.
+  float total[2] = {};                                   // This lane's share of the weights.
+  float scale;                                           // From a score to a power of two.
+
+  INLINE Flash(const bf16* first, const bf16* second, float score_scale)
+      : scale(score_scale * 1.4426950409f) {
+    UNROLLED for (int k = 0; k < HEAD_WIDTH / 16; k++) {
+      UNROLLED for (int i = 0; i < 4; i++) {
+        query[k][i] = ((const u32*)(i % 2 ? second : first))[k * 8 + i / 2 * 4 + threadIdx.x % 4];
+      }
+    }
+  }
+
+  // Hides the keys after number last[0] from the first query, and after last[1] from the second.
+  template <int OCTETS>
+  static INLINE void mask(float (&scores)[OCTETS][4], const int (&last)[2]) {
+    const int first = threadIdx.x % 4 * 2;
+    UNROLLED for (int n = 0; n < OCTETS; n++) {
+      UNROLLED for (int i = 0; i < 4; i++) {
+        if (n * 8 + i % 2 > last[i / 2] - first) scores[n][i] = minus_infinity();
+      }
+    }
+  }
+
+  // Turns scores into weights, and says by how much the output so far must shrink.
+  template <int OCTETS>
+  INLINE void weigh(float (&scores)[OCTETS][4], float (&shrink)[2]) {
+    UNROLLED for (int q = 0; q < 2; q++) {
+      float top = peak[q];
+      UNROLLED for (int n = 0; n < OCTETS; n++) {
+        top = fmaxf(top, fmaxf(scores[n][2 * q], scores[n][2 * q + 1]));
+      }
+      top = across_lanes<4>(top, Max());
+      shrink[q] = exp2_fast((peak[q] - top) * scale);
+      peak[q] = top;
+      const float offset = top * scale;
+      float sum = total[q] * shrink[q];
+      UNROLLED for (int n = 0; n < OCTETS; n++) {
+        UNROLLED for (int i = 2 * q; i < 2 * q + 2; i++) {
+          scores[n][i] = exp2_fast(scores[n][i] * scale - offset);
+          sum += scores[n][i];
+        }
+      }
+      total[q] = sum;
+    }
+  }
+
+  INLINE void shrink_by(const float (&shrink)[2]) {
+    UNROLLED for (int n = 0; n < HEAD_WIDTH / 8; n++) {
+      UNROLLED for (int i = 0; i < 4; i++) out[n][i] *= shrink[i / 2];
+    }
+  }
+
+  template <int OCTETS>
+  static INLINE void round(const float (&scores)[OCTETS][4], u32 (&weights)[OCTETS / 2][4]) {
+    UNROLLED for (int n = 0; n < OCTETS; n++) {
+      weights[n / 2][n % 2 * 2] = pack(scores[n][0], scores[n][1]);
+      weights[n / 2][n % 2 * 2 + 1] = pack(scores[n][2], scores[n][3]);
+    }
+  }
+
+  // Attends to TOKENS keys, and the values after them, in shared memory in a page's order.
+  template <int TOKENS>
+  INLINE void attend(u32 keys, const int (&last)[2]) {
+    constexpr int PANEL = TOKENS * LINE_BYTES;
+    const int lane = threadIdx.x % 32;
+    float scores[TOKENS / 8][4] = {}, shrink[2];
+    u32 b[4], weights[TOKENS / 16][4];
+    UNROLLED for (int k = 0; k < HEAD_WIDTH / 32; k++) {
+      UNROLLED for (int n = 0; n < TOKENS / 8; n++) {
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
+                     : "r"(keys + chunk_offset(n * 8 + lane % 8, k * 4 + lane / 8, PANEL)));
+        mma(scores[n], query[2 * k], b[0], b[1]);
+        mma(scores[n], query[2 * k + 1], b[2], b[3]);
+      }
+    }
+    if (last[0] < TOKENS - 1) mask(scores, last);
+    weigh(scores, shrink);
+    shrink_by(shrink);
+    round(scores, weights);
+    const u32 values = keys + PANELS * PANEL;
+    UNROLLED for (int k = 0; k < TOKENS / 16; k++) {
+      UNROLLED for (int n = 0; n < HEAD_WIDTH / 16; n++) {
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
+                     : "r"(values + chunk_offset(k * 16 + lane % 16, n * 2 + lane / 16, PANEL)));
+        mma(out[2 * n], weights[k], b[0], b[1]);
+        mma(out[2 * n + 1], weights[k], b[2], b[3]);
+      }
+    }
+  }
+};
+
+// A lane's two queries in a tile of a prompt chunk. Those past the chunk's end repeat its last.
+struct TileQueries {
+  int row[2], head[2], position[2];
+  bool real[2];
+
+  INLINE TileQueries(const Tile& tile, int kv_head, int thread) {
+    UNROLLED for (int q = 0; q < 2; q++) {
+      const int query = tile.first_query + thread / 32 * 16 + thread % 32 / 4 + q * 8;
+      const int token = min(query / GROUP, tile.tokens - 1);
+      real[q] = query / GROUP < tile.tokens;
+      row[q] = tile.first_row + token;
+      head[q] = kv_head * GROUP + query % GROUP;
+      position[q] = tile.position + token;
+    }
+  }
+
+  INLINE Flash start(const bf16* qkv, float scale) const {
+    return Flash(qkv + (u64)row[0] * QKV_WIDTH + head[0] * HEAD_WIDTH,
+                 qkv + (u64)row[1] * QKV_WIDTH + head[1] * HEAD_WIDTH, scale);
+  }
+
+  INLINE void finish(const Flash& flash, bf16* out) const {
+    UNROLLED for (int q = 0; q < 2; q++) {
+      const float factor = __fdividef(1, across_lanes<4>(flash.total[q], Sum()));
+      u32* to = (u32*)(out + ((u64)row[q] * HEADS + head[q]) * HEAD_WIDTH) + threadIdx.x % 4;
+      UNROLLED for (int n = 0; n < HEAD_WIDTH / 8; n++) {
+        const u32 pair = pack(flash.out[n][2 * q] * factor, flash.out[n][2 * q + 1] * factor);
+        if (real[q]) to[n * 4] = pair;
+      }
+    }
+  }
+};
+
+// How many keys a tile's last query sees.
+INLINE int keys_seen(const Tile& tile) {
+  return tile.position + min((tile.first_query + TILE_QUERIES - 1) / GROUP + 1, tile.tokens);
+}

@@ -1,0 +1,62 @@
+// The description of a step, as StepWriter.java writes it, and the layout of a KV page.
+#pragma once
+#include "numbers.cuh"
+
+struct alignas(16) Row {
+  int token;  // If negative, sample number -1 - token of the previous step.
+  int position;
+  int page;  // Negative in the rows that pad a batch to its bucket.
+};
+
+struct alignas(16) Sample {
+  u64 seed;
+  int row;
+  int position;
+  float temperature;
+  int top_k;
+  float top_p;
+};
+
+// A run of one sequence's KV, which its single row attends to.
+struct alignas(16) Split {
+  int row;
+  int table;  // Where the sequence's page table starts.
+  int first_page;
+  int end;  // The position after the run; 0 in padding.
+  int first_split;
+  int splits;
+};
+
+// TILE_QUERIES queries of a prompt chunk. They count the heads that share a KV head, then tokens.
+struct alignas(16) Tile {
+  int first_row;
+  int table;
+  int position;  // Of the chunk's first token.
+  int tokens;
+  int first_query;
+};
+
+// A sampler's choice is a score above the complement of a token, so the largest has the lowest id.
+INLINE int token_of(u64 choice) { return ~(u32)choice; }
+
+constexpr int TILE_QUERIES = 128;
+constexpr int GROUP = HEADS / KV_HEADS;
+constexpr int QKV_WIDTH = (HEADS + 2 * KV_HEADS) * HEAD_WIDTH;
+
+// A page is [layer][KV head][keys, values][panel][token][64 numbers]. The eight 16-byte chunks of
+// each 128-byte line are permuted by the token's number. That is the order in which tensor cores
+// read shared memory without bank conflicts, so attention copies pages there as they are.
+constexpr int PAGE_TOKENS = 64;
+constexpr int LINE_BYTES = 128;
+constexpr int PANELS = HEAD_WIDTH / 64;
+constexpr int PANEL_BYTES = PAGE_TOKENS * LINE_BYTES;
+constexpr int KEYS_BYTES = PANELS * PANEL_BYTES;
+
+INLINE int chunk_offset(int token, int chunk, int panel_bytes) {
+  return chunk / 8 * panel_bytes + token * LINE_BYTES + ((chunk ^ token) & 7) * 16;
+}
+
+// `layer` points at one layer's part of page 0. The head's values follow its keys.
+INLINE char* keys_of(char* layer, u64 page_bytes, int page, int kv_head) {
+  return layer + page * page_bytes + kv_head * 2 * KEYS_BYTES;
+}

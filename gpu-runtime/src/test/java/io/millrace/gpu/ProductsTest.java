@@ -1,0 +1,57 @@
+package io.millrace.gpu;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.engine.backend.Limits;
+import io.millrace.gpu.Products.Operands;
+import io.millrace.model.Precision;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ProductsTest {
+  private static final Shape SHAPE = new Shape(1, 64, 1, 1, 64, 64, 64);
+  private static final int MOST_ROWS = 48;
+
+  @ParameterizedTest
+  @CsvSource({"64, 64", "960, 576", "48, 4096", "32, 14336", "4800, 1088", "72, 40"})
+  void everyRowCountMatchesAPlainSum(int outputs, int inputs) {
+    try (Workbench bench = new Workbench(SHAPE, new Limits(1, 1, 1))) {
+      Random random = new Random(inputs);
+      float[] weights = Workbench.gaussians(random, outputs * inputs);
+      float[] rowsIn = Workbench.gaussians(random, MOST_ROWS * inputs);
+      Matrix matrix = new Matrix(upload(bench, weights), outputs, inputs);
+      long in = upload(bench, rowsIn);
+      long out = bench.resources.allocate(4L * MOST_ROWS * outputs, "a product");
+      Products products = new Products(bench.resources, new Kernels(bench.resources, SHAPE));
+
+      for (int rows : new int[] {1, 2, 3, 8, 9, 16, 17, 33, MOST_ROWS}) {
+        double[] expected = new double[rows * outputs];
+        for (int i = 0; i < expected.length; i++) {
+          for (int k = 0; k < inputs; k++) {
+            expected[i] += rowsIn[i / outputs * inputs + k] * weights[i % outputs * inputs + k];
+          }
+        }
+        for (Precision result : List.of(Precision.BF16, Precision.F32)) {
+          Operands operands = new Operands(out, result, in, rows, bench.workspace.library);
+          products.tune(bench.stream, operands, List.of(matrix));
+          bench.poison(out, 4L * MOST_ROWS * outputs);
+          products.multiply(bench.stream, operands, matrix, matrix);
+          boolean exact = result == Precision.F32;
+          float[] actual =
+              exact ? bench.readFloats(out, expected.length) : bench.readBf16(out, expected.length);
+          assertThat(Workbench.relativeError(actual, 0, expected))
+              .as("%d rows in %s", rows, result)
+              .isLessThan(exact ? 1e-4 : 4e-3);
+        }
+      }
+    }
+  }
+
+  private static long upload(Workbench bench, float[] numbers) {
+    long address = bench.resources.allocate(2L * numbers.length, "an operand");
+    bench.writeBf16(address, numbers);
+    return address;
+  }
+}

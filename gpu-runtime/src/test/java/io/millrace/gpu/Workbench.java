@@ -1,0 +1,103 @@
+package io.millrace.gpu;
+
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.Slice;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Random;
+
+/** What a test of single kernels needs around them. Skips the test where there is no GPU. */
+final class Workbench implements AutoCloseable {
+  final Resources resources;
+  final Stream stream;
+  final Workspace workspace;
+  private final StepWriter writer;
+  private final MemorySegment description;
+
+  Workbench(Shape shape, Limits limits) {
+    requireGpu();
+    resources = new Resources(Device.numbered(0));
+    stream = new Stream(resources);
+    writer = new StepWriter(shape, resources.device().multiprocessors());
+    workspace = Workspace.allocate(resources, stream, shape, writer, limits);
+    description = resources.allocatePinned(writer.mostBytes(limits));
+  }
+
+  static void requireGpu() {
+    new CudaBackend().obstacle().ifPresent(obstacle -> abort(obstacle));
+  }
+
+  /** Normal numbers that bf16 holds exactly. */
+  static float[] gaussians(Random random, int count) {
+    float[] numbers = new float[count];
+    for (int i = 0; i < count; i++) {
+      numbers[i] = Float.intBitsToFloat(Float.floatToIntBits((float) random.nextGaussian()) & -65536);
+    }
+    return numbers;
+  }
+
+  static double relativeError(float[] actual, int offset, double[] expected) {
+    double error = 0;
+    double size = 0;
+    for (int i = 0; i < expected.length; i++) {
+      error += Math.pow(actual[offset + i] - expected[i], 2);
+      size += expected[i] * expected[i];
+    }
+    return Math.sqrt(error / size);
+  }
+
+  StepLayout describe(List<Slice> step) {
+    StepWriter.Written written = writer.write(step, description);
+    stream.copy(workspace.step, description.address(), written.bytes());
+    stream.await();
+    return written.layout();
+  }
+
+  /** Sets every bit, which is a NaN in any precision. */
+  void poison(long address, long bytes) {
+    write(address, MemorySegment.ofArray(new byte[(int) bytes]).fill((byte) -1));
+  }
+
+  void writeBf16(long address, float[] numbers) {
+    short[] halves = new short[numbers.length];
+    for (int i = 0; i < halves.length; i++) {
+      halves[i] = (short) (Float.floatToIntBits(numbers[i]) >> 16);
+    }
+    write(address, MemorySegment.ofArray(halves));
+  }
+
+  float[] readBf16(long address, int count) {
+    short[] halves = read(address, 2L * count).toArray(JAVA_SHORT);
+    float[] numbers = new float[count];
+    for (int i = 0; i < count; i++) {
+      numbers[i] = Float.intBitsToFloat(halves[i] << 16);
+    }
+    return numbers;
+  }
+
+  float[] readFloats(long address, int count) {
+    return read(address, 4L * count).toArray(JAVA_FLOAT);
+  }
+
+  void write(long address, MemorySegment data) {
+    stream.copy(
+        address, resources.allocatePinned(data.byteSize()).copyFrom(data).address(), data.byteSize());
+    stream.await();
+  }
+
+  MemorySegment read(long address, long bytes) {
+    MemorySegment pinned = resources.allocatePinned(bytes);
+    stream.copy(pinned.address(), address, bytes);
+    stream.await();
+    return pinned;
+  }
+
+  @Override
+  public void close() {
+    resources.close();
+  }
+}
