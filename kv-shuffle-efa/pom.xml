@@ -16,9 +16,16 @@
       <artifactId>millrace-engine</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!-- This jar goes in Flink's lib/, beside the distribution. -->
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-runtime</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-test-utils</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

@@ -1,0 +1,244 @@
+package io.millrace.fabric.kv;
+
+import io.millrace.engine.transport.TransportException;
+import io.millrace.fabric.kv.Piece.Run;
+import io.millrace.fabric.kv.PortMessage.Ready;
+import io.millrace.fabric.kv.PortMessage.Release;
+import io.millrace.fabric.kv.PortMessage.Released;
+import io.millrace.fabric.kv.PortMessage.Span;
+import io.millrace.fabric.kv.PortMessage.Stage;
+import io.millrace.fabric.link.Endpoint;
+import io.millrace.fabric.link.Link;
+import io.millrace.fabric.ofi.Region;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Pulls pages from one peer, in the order asked and a few pieces at a time.
+ *
+ * <p>A piece takes a slot if our pool is staged, is staged by the peer if its pool is, is read, and
+ * is then released there and copied in here. Pieces overlap, so the copies and the wire do too.
+ */
+final class Puller implements Link.Handler {
+  /** A quarter of a ring, so that a dead peer leaves slots for the others. */
+  private static final int WINDOW = Ring.SLOTS / 4;
+
+  private static final class Transfer {
+    final long id;
+    final Pull pull;
+    final Piece piece;
+    @Nullable Region slot;
+    int readsLeft;
+    int stepsLeft;
+
+    Transfer(long id, Pull pull, Piece piece) {
+      this.id = id;
+      this.pull = pull;
+      this.piece = piece;
+    }
+  }
+
+  private final Endpoint endpoint;
+  private final Link link;
+  private final Pool pool;
+  private final Region.@Nullable Remote peerPool;
+  private final Duration deadline;
+  private final Runnable onClosed;
+  private final Deque<Pull> waiting = new ArrayDeque<>();
+  private final Set<Pull> unfinished = new LinkedHashSet<>();
+  private final Map<Long, Transfer> moving = new HashMap<>();
+  private long nextId;
+  private long lastProgress;
+  private boolean closed;
+
+  /** {@code peerPool} is null if the peer stages its pages. */
+  Puller(
+      Endpoint endpoint,
+      Link link,
+      Pool pool,
+      Region.@Nullable Remote peerPool,
+      Duration deadline,
+      Runnable onClosed) {
+    this.endpoint = endpoint;
+    this.link = link;
+    this.pool = pool;
+    this.peerPool = peerPool;
+    this.deadline = deadline;
+    this.onClosed = onClosed;
+  }
+
+  void add(Pull pull) {
+    waiting.add(pull);
+    unfinished.add(pull);
+    link.guard(this::startPieces);
+  }
+
+  @Override
+  public void received(ByteBuffer bytes) {
+    switch (PortMessage.decode(bytes)) {
+      case Ready(long id, Region.Remote slot) -> read(transfer(id), slot);
+      case Released(long id) -> finishStep(transfer(id));
+      case PortMessage other -> throw new TransportException("a pull did not expect " + other);
+    }
+  }
+
+  /** Catches a peer that is alive but stages nothing. Waiting for our own slots does not count. */
+  @Override
+  public void check(long now) {
+    if (now - lastProgress > deadline.toNanos()
+        && moving.values().stream().anyMatch(t -> t.slot != null || pool instanceof Pool.Direct)) {
+      link.close(
+          "a pull has made no progress for %d ms (millrace.fabric-deadline)"
+              .formatted(deadline.toMillis()));
+    }
+  }
+
+  @Override
+  public void closed(TransportException cause) {
+    closed = true;
+    onClosed.run();
+    Runnable fail = () -> unfinished.forEach(pull -> pull.result.completeExceptionally(cause));
+    if (!(pool instanceof Pool.Staged staged)) {
+      fail.run();
+      return;
+    }
+    Runnable freeAndFail =
+        () -> {
+          moving.values().stream()
+              .filter(transfer -> transfer.slot != null)
+              .forEach(transfer -> staged.inbound().give(transfer.slot));
+          fail.run();
+        };
+    // Copies that are queued still write to the pages, so the failure is reported after them.
+    staged
+        .inbound()
+        .copy(
+            () -> {
+              if (!endpoint.execute(freeAndFail)) {
+                fail.run();
+              }
+            });
+  }
+
+  private void startPieces() {
+    while (!closed && moving.size() < WINDOW && !waiting.isEmpty()) {
+      Pull pull = waiting.element();
+      Transfer transfer = new Transfer(nextId++, pull, pull.unstarted.remove());
+      if (pull.unstarted.isEmpty()) {
+        waiting.remove();
+      }
+      moving.put(transfer.id, transfer);
+      if (pool instanceof Pool.Staged staged) {
+        staged.inbound().take(slot -> gotSlot(staged, transfer, slot));
+      } else {
+        request(transfer);
+      }
+    }
+  }
+
+  private void gotSlot(Pool.Staged staged, Transfer transfer, Region slot) {
+    if (closed) {
+      staged.inbound().give(slot);
+    } else {
+      transfer.slot = slot;
+      link.guard(() -> request(transfer));
+    }
+  }
+
+  private void request(Transfer transfer) {
+    lastProgress = System.nanoTime();
+    if (peerPool != null) {
+      read(transfer, peerPool);
+      return;
+    }
+    List<Span> spans =
+        transfer.piece.runs().stream().map(run -> new Span(run.remote(), run.bytes())).toList();
+    link.tell(new Stage(transfer.id, spans).encode());
+  }
+
+  /** {@code source} is the peer's pool or, if it stages, its slot. */
+  private void read(Transfer transfer, Region.Remote source) {
+    lastProgress = System.nanoTime();
+    Region target = pool instanceof Pool.Direct direct ? direct.region() : slotOf(transfer);
+    boolean fromSlot = peerPool == null;
+    boolean toSlot = pool instanceof Pool.Staged;
+    List<Run> runs =
+        fromSlot && toSlot
+            ? List.of(new Run(0, 0, 0, transfer.piece.bytes()))
+            : transfer.piece.runs();
+    transfer.readsLeft = runs.size();
+    for (Run run : runs) {
+      link.read(
+          target.slice(toSlot ? run.packed() : run.local(), run.bytes()),
+          source.plus(fromSlot ? run.packed() : run.remote()),
+          () -> landed(transfer));
+    }
+  }
+
+  private void landed(Transfer transfer) {
+    lastProgress = System.nanoTime();
+    if (--transfer.readsLeft > 0) {
+      return;
+    }
+    transfer.stepsLeft = 1;
+    if (peerPool == null) {
+      transfer.stepsLeft++;
+      link.tell(new Release(transfer.id).encode());
+    }
+    if (pool instanceof Pool.Staged staged) {
+      Region slot = slotOf(transfer);
+      staged.inbound().copy(() -> copyIn(staged, transfer, slot));
+    } else {
+      finishStep(transfer);
+    }
+  }
+
+  /** Runs on the copying thread. */
+  private void copyIn(Pool.Staged staged, Transfer transfer, Region slot) {
+    try {
+      for (Run run : transfer.piece.runs()) {
+        staged.memory().copyIn(slot.memory().asSlice(run.packed(), run.bytes()), run.local());
+      }
+      endpoint.execute(() -> link.guard(() -> finishStep(transfer)));
+    } catch (RuntimeException e) {
+      endpoint.execute(() -> link.close("copying its pages onto this GPU failed: " + e));
+    }
+  }
+
+  private void finishStep(Transfer transfer) {
+    lastProgress = System.nanoTime();
+    if (closed || --transfer.stepsLeft > 0) {
+      return;
+    }
+    moving.remove(transfer.id);
+    if (pool instanceof Pool.Staged staged) {
+      staged.inbound().give(slotOf(transfer));
+    }
+    if (--transfer.pull.unfinished == 0) {
+      unfinished.remove(transfer.pull);
+      transfer.pull.result.complete(null);
+    }
+    startPieces();
+  }
+
+  private Transfer transfer(long id) {
+    Transfer transfer = moving.get(id);
+    if (transfer == null) {
+      throw new TransportException("it answered for piece %d, which is not moving".formatted(id));
+    }
+    return transfer;
+  }
+
+  private static Region slotOf(Transfer transfer) {
+    return Objects.requireNonNull(transfer.slot);
+  }
+}

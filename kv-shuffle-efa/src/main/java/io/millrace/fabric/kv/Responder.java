@@ -1,0 +1,91 @@
+package io.millrace.fabric.kv;
+
+import io.millrace.engine.transport.TransportException;
+import io.millrace.fabric.kv.PortMessage.Note;
+import io.millrace.fabric.kv.PortMessage.Ready;
+import io.millrace.fabric.kv.PortMessage.Release;
+import io.millrace.fabric.kv.PortMessage.Released;
+import io.millrace.fabric.kv.PortMessage.Span;
+import io.millrace.fabric.kv.PortMessage.Stage;
+import io.millrace.fabric.link.Endpoint;
+import io.millrace.fabric.link.Link;
+import io.millrace.fabric.ofi.Region;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Serves a link that a peer opened: delivers its notes, and stages the pages it asks for. */
+final class Responder implements Link.Handler {
+  private final Endpoint endpoint;
+  private final Link link;
+  private final @Nullable Pool pool;
+  private final Consumer<byte[]> receiver;
+  private final Map<Long, Region> slots = new HashMap<>();
+  private boolean closed;
+
+  Responder(Endpoint endpoint, Link link, @Nullable Pool pool, Consumer<byte[]> receiver) {
+    this.endpoint = endpoint;
+    this.link = link;
+    this.pool = pool;
+    this.receiver = receiver;
+  }
+
+  @Override
+  public void received(ByteBuffer bytes) {
+    switch (PortMessage.decode(bytes)) {
+      case Note(byte[] note) -> receiver.accept(note);
+      case Stage stage when pool instanceof Pool.Staged staged ->
+          staged.outbound().take(slot -> fill(staged, stage, slot));
+      case Release(long piece) when pool instanceof Pool.Staged staged -> {
+        Region slot = slots.remove(piece);
+        if (slot == null) {
+          throw new TransportException("piece %d was released, but not staged".formatted(piece));
+        }
+        link.tell(new Released(piece).encode());
+        staged.outbound().give(slot);
+      }
+      case PortMessage other -> throw new TransportException("a port did not expect " + other);
+    }
+  }
+
+  /** A slot may still be being filled, but its next copy will queue behind that one. */
+  @Override
+  public void closed(TransportException cause) {
+    closed = true;
+    if (pool instanceof Pool.Staged staged) {
+      List.copyOf(slots.values()).forEach(staged.outbound()::give);
+    }
+  }
+
+  private void fill(Pool.Staged staged, Stage stage, Region slot) {
+    if (closed) {
+      staged.outbound().give(slot);
+      return;
+    }
+    slots.put(stage.piece(), slot);
+    staged
+        .outbound()
+        .copy(
+            () -> {
+              try {
+                copyOut(staged, stage.spans(), slot);
+                endpoint.execute(() -> link.tell(new Ready(stage.piece(), slot.remote()).encode()));
+              } catch (RuntimeException e) {
+                endpoint.execute(() -> link.close("copying pages off the GPU failed: " + e));
+              }
+            });
+  }
+
+  private static void copyOut(Pool.Staged staged, List<Span> spans, Region slot) {
+    long packed = 0;
+    for (Span span : spans) {
+      Objects.checkFromIndexSize(span.offset(), span.bytes(), staged.memory().pool().byteSize());
+      staged.memory().copyOut(span.offset(), slot.memory().asSlice(packed, span.bytes()));
+      packed += span.bytes();
+    }
+  }
+}

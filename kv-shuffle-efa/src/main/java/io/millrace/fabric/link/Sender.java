@@ -1,0 +1,97 @@
+package io.millrace.fabric.link;
+
+import io.millrace.engine.transport.TransportException;
+import io.millrace.fabric.link.Frame.Kind;
+import io.millrace.fabric.ofi.Region;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Posts one link's frames, a few at a time. */
+final class Sender {
+  private static final int WINDOW = 8;
+
+  private final Operations operations;
+  private final Buffers buffers;
+  private final long peer;
+  private final Outbox outbox;
+  private final Consumer<String> onError;
+  private final Pace pace = new Pace();
+  private int inFlight;
+
+  Sender(
+      Operations operations, Buffers buffers, long peer, Outbox outbox, Consumer<String> onError) {
+    this.operations = operations;
+    this.buffers = buffers;
+    this.peer = peer;
+    this.outbox = outbox;
+    this.onError = onError;
+  }
+
+  void add(Kind kind, ByteBuffer bytes, CompletableFuture<Void> sent) {
+    if (!isBusy()) {
+      pace.progressed();
+    }
+    outbox.add(kind, bytes, sent);
+  }
+
+  boolean isBusy() {
+    return inFlight > 0 || outbox.hasFrame();
+  }
+
+  boolean hasRoomAndFrame() {
+    return inFlight < WINDOW && outbox.hasFrame();
+  }
+
+  Pace pace() {
+    return pace;
+  }
+
+  /** Posts the next frame, if the provider takes it. */
+  boolean post(long now) {
+    if (!hasRoomAndFrame() || !pace.mayTry()) {
+      return false;
+    }
+    Send send = new Send(buffers.take());
+    boolean posted = false;
+    try {
+      int bytes = outbox.peek().write(send.buffer.memory().asByteBuffer());
+      posted = operations.send(send.buffer.slice(0, bytes), peer, send);
+    } finally {
+      if (posted) {
+        inFlight++;
+        send.sent = outbox.posted();
+      } else {
+        buffers.give(send.buffer);
+        pace.refused(now);
+      }
+    }
+    return posted;
+  }
+
+  void fail(TransportException cause) {
+    outbox.fail(cause);
+  }
+
+  private final class Send implements Operations.Callback {
+    final Region buffer;
+    Runnable sent = () -> {};
+
+    Send(Region buffer) {
+      this.buffer = buffer;
+    }
+
+    @Override
+    public void completed(int bytes, @Nullable String error) {
+      buffers.give(buffer);
+      inFlight--;
+      pace.progressed();
+      if (error == null) {
+        sent.run();
+      } else {
+        onError.accept("a send failed: " + error);
+      }
+    }
+  }
+}

@@ -1,0 +1,74 @@
+package io.millrace.fabric.kv;
+
+import static io.millrace.fabric.kv.Pages.range;
+import static io.millrace.fabric.kv.Ports.await;
+import static io.millrace.fabric.kv.Ports.failureOf;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.fabric.kv.Ports.Worker;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+@Timeout(90)
+class PeerProcessTest {
+  private static final int[] ALL = range(0, PeerProcess.PAGES);
+
+  private final Pages target = new Pages(PeerProcess.PAGES, PeerProcess.PAGE_KIB);
+
+  @ParameterizedTest
+  @CsvSource({"tcp, host", "shm, host", "shm, staged"})
+  void anotherJvmServesPagesCatchesNullPointersAndLeavesNoFile(String provider, String path)
+      throws Exception {
+    try (PeerProcess peer = new PeerProcess(provider, path);
+        Ports ports = new Ports(provider)) {
+      Worker decode = ports.open(target.as(path));
+      await(decode.port().send(peer.address, decode.address().getBytes(UTF_8)));
+      assertThat(decode.next()).asString(UTF_8).isEqualTo(decode.address());
+      await(decode.port().pull(peer.address, ALL, ALL));
+      target.assertHoldsOnly(ALL, ALL);
+      assertThat(peer.finish()).isZero();
+      assertThat(Ports.sharedFilesOf(peer.address)).isEmpty();
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"tcp, host", "tcp, staged", "shm, host", "shm, staged"})
+  void aKilledPeerFailsItsPullsAndOthersStillServe(String provider, String path) throws Exception {
+    try (PeerProcess peer = new PeerProcess(provider, path);
+        Ports ports = new Ports(provider)) {
+      Worker decode = ports.open(target.as(path), Ports.SHORT);
+      await(decode.port().pull(peer.address, ALL, ALL));
+      peer.process.destroyForcibly().waitFor();
+      failureOf(decode.port().pull(peer.address, ALL, ALL));
+
+      CompletableFuture<Void> send = decode.port().send(peer.address, new byte[1]);
+      target.bytes.fill((byte) 0);
+      Worker other = ports.open(new Pages(2, PeerProcess.PAGE_KIB).filled().as(path));
+      await(decode.port().pull(other.address(), range(0, 2), range(0, 2)));
+      target.assertHoldsOnly(range(0, 2), range(0, 2));
+      failureOf(send);
+    }
+  }
+
+  @Test
+  void readsThatAStoppedPeerAnswersLateDoNotLand() throws Exception {
+    try (PeerProcess peer = new PeerProcess("tcp", "host");
+        Ports ports = new Ports("tcp")) {
+      Worker decode = ports.open(target.as("host"), Ports.SHORT);
+      await(decode.port().pull(peer.address, ALL, ALL));
+      long reads = decode.rules().reads.get();
+      peer.signal("STOP");
+      failureOf(decode.port().pull(peer.address, ALL, ALL));
+      assertThat(decode.rules().reads).hasValueGreaterThan(reads);
+
+      target.bytes.fill((byte) 0);
+      peer.signal("CONT");
+      await(decode.port().pull(peer.address, range(63, 64), range(63, 64)));
+      target.assertHoldsOnly(range(63, 64), range(63, 64));
+    }
+  }
+}
