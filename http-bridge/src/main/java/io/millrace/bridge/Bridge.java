@@ -1,0 +1,145 @@
+package io.millrace.bridge;
+
+import io.millrace.kafka.TopicLayout;
+import io.millrace.schemas.avro.Status;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.file.FileSystemOptions;
+import io.vertx.core.http.HttpServer;
+import io.vertx.core.http.HttpServerOptions;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+
+/** An OpenAI-compatible HTTP server that knows the job only through its topics. */
+public final class Bridge implements AutoCloseable {
+  private static final int SWEEP_MILLIS = 500;
+  private static final int WAITING_CONNECTIONS = 4096;
+
+  private final BridgeSettings settings;
+  private final JobWatch job;
+  private final Vertx vertx;
+  private final Context loop;
+  private final RequestWriter writer;
+  private final Exchanges exchanges;
+  private final ReplyReader reader;
+  private final HttpServer server;
+
+  private Bridge(BridgeSettings settings, LongSupplier nanoClock) {
+    this.settings = settings;
+    String kafka = settings.bootstrapServers();
+    TopicLayout layout = settings.topics().createMissing(kafka);
+    int partition = anyReplyPartition(layout);
+    job = new JobWatch(nanoClock);
+    // The reader fixes its offsets here, before any request can be written.
+    reader = new ReplyReader(kafka, layout.topics(), partition);
+    writer = new RequestWriter(kafka, layout.topics(), partition);
+    vertx = Vertx.vertx(vertxOptions());
+    loop = vertx.getOrCreateContext();
+    BridgeMetrics metrics = new BridgeMetrics(job, settings.extraMetrics());
+    exchanges = new Exchanges(loop, writer, job, metrics);
+    Routes routes = new Routes(loop, settings.apiKey(), job, exchanges, metrics);
+    server =
+        vertx
+            .createHttpServer(serverOptions())
+            .requestHandler(routes::handle)
+            .invalidRequestHandler(routes::handleMalformed);
+  }
+
+  /**
+   * Creates any missing topic, and returns once the bridge listens.
+   *
+   * @throws BridgeException if it cannot listen
+   * @throws io.millrace.kafka.KafkaSetupException if Kafka cannot be reached
+   */
+  public static Bridge start(BridgeSettings settings) {
+    return start(settings, System::nanoTime);
+  }
+
+  static Bridge start(BridgeSettings settings, LongSupplier nanoClock) {
+    Bridge bridge = new Bridge(settings, nanoClock);
+    try {
+      bridge.onLoop(bridge::listen);
+      return bridge;
+    } catch (CompletionException e) {
+      bridge.close();
+      Throwable cause = e.getCause() == null ? e : e.getCause();
+      throw new BridgeException(
+          "The HTTP bridge cannot listen on %s:%d: %s. Choose another port with --port."
+              .formatted(settings.host(), settings.port(), cause.getMessage()),
+          e);
+    }
+  }
+
+  public int port() {
+    return server.actualPort();
+  }
+
+  public String url() {
+    String host = settings.host();
+    return "http://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port();
+  }
+
+  /** The job's status, while it is fresh enough for /health to be 200. */
+  public Optional<Status> status() {
+    return job.fresh();
+  }
+
+  /** Tells every waiting client that the bridge is stopping, and cancels its request. */
+  @Override
+  public void close() {
+    try (writer) {
+      reader.close();
+      onLoop(
+          () -> {
+            exchanges.abandonAll(HttpError.unavailable("The server is shutting down."));
+            return server.close();
+          });
+    } finally {
+      vertx.close().toCompletionStage().toCompletableFuture().join();
+    }
+  }
+
+  private Future<?> listen() {
+    reader.start(job, exchanges);
+    vertx.setPeriodic(SWEEP_MILLIS, _ -> exchanges.abandonIfJobIsGone());
+    return server.listen(settings.port(), settings.host());
+  }
+
+  private void onLoop(Supplier<Future<?>> action) {
+    Promise<Void> turn = Promise.promise();
+    Future<?> done = turn.future().compose(_ -> action.get());
+    loop.runOnContext(_ -> turn.complete());
+    done.toCompletionStage().toCompletableFuture().join();
+  }
+
+  /** Bridges that happen to share a partition only skip more of each other's records. */
+  private static int anyReplyPartition(TopicLayout layout) {
+    int tokens = layout.partitions(layout.topics().tokens());
+    int results = layout.partitions(layout.topics().results());
+    return ThreadLocalRandom.current().nextInt(Math.min(tokens, results));
+  }
+
+  private static VertxOptions vertxOptions() {
+    return new VertxOptions()
+        .setEventLoopPoolSize(1)
+        .setWorkerPoolSize(4)
+        .setFileSystemOptions(
+            new FileSystemOptions()
+                .setClassPathResolvingEnabled(false)
+                .setFileCachingEnabled(false));
+  }
+
+  private static HttpServerOptions serverOptions() {
+    return new HttpServerOptions()
+        .setHttp2ClearTextEnabled(false)
+        .setHandle100ContinueAutomatically(true)
+        .setAcceptBacklog(WAITING_CONNECTIONS)
+        .setTcpKeepAlive(true);
+  }
+}

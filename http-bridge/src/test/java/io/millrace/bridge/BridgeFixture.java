@@ -1,0 +1,141 @@
+package io.millrace.bridge;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.millrace.kafka.EmbeddedBroker;
+import io.millrace.kafka.Topics;
+import io.millrace.schemas.Json;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A real broker, a bridge whose clock stands still until a test moves it, and a scripted job. */
+@Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+abstract class BridgeFixture {
+  static final String CHAT = "/v1/chat/completions";
+  static final String TEXT = "/v1/completions";
+  static final String STREAM = "{'prompt':'Hi','stream':true}";
+  static final AtomicLong CLOCK = new AtomicLong();
+  static final HttpClient HTTP = HttpClient.newHttpClient();
+
+  static EmbeddedBroker broker;
+  static ScriptedJob job;
+  static Bridge bridge;
+
+  @BeforeAll
+  static void start(@TempDir Path folder) {
+    broker = EmbeddedBroker.start(0, folder);
+    job = new ScriptedJob(broker.bootstrapServers(), Topics.DEFAULT);
+    bridge = anotherBridge(0, null);
+  }
+
+  @BeforeEach
+  void jobIsUp() {
+    job.reportTo(bridge);
+  }
+
+  @AfterAll
+  static void stop() {
+    bridge.close();
+    job.close();
+    broker.close();
+  }
+
+  static Bridge anotherBridge(int port, String apiKey) {
+    return Bridge.start(
+        new BridgeSettings(
+            "127.0.0.1",
+            port,
+            broker.bootstrapServers(),
+            Topics.DEFAULT,
+            apiKey,
+            () -> "extra 7\n"),
+        CLOCK::get);
+  }
+
+  static HttpRequest.Builder to(Bridge target, String path) {
+    return HttpRequest.newBuilder(URI.create(target.url() + path));
+  }
+
+  static CompletableFuture<HttpResponse<String>> send(HttpRequest.Builder request) {
+    return HTTP.sendAsync(request.build(), BodyHandlers.ofString());
+  }
+
+  static HttpResponse<String> get(String path) {
+    return send(to(bridge, path)).join();
+  }
+
+  /** Single quotes in {@code body} stand for double ones. */
+  static CompletableFuture<HttpResponse<String>> post(String path, String body) {
+    return post(bridge, path, body);
+  }
+
+  static CompletableFuture<HttpResponse<String>> post(Bridge target, String path, String body) {
+    return send(to(target, path).POST(BodyPublishers.ofString(body.replace('\'', '"'))));
+  }
+
+  /** Posts on a connection that the test reads, or not, and closes. */
+  static Socket postRaw(String body) throws IOException {
+    Socket socket = new Socket();
+    socket.setReceiveBufferSize(16 << 10);
+    socket.connect(new InetSocketAddress("127.0.0.1", bridge.port()));
+    String request =
+        "POST %s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s"
+            .formatted(TEXT, body.length(), body.replace('\'', '"'));
+    socket.getOutputStream().write(request.getBytes(UTF_8));
+    return socket;
+  }
+
+  static JsonNode json(String text) {
+    return Json.parseObject(text.getBytes(UTF_8));
+  }
+
+  static JsonNode quoted(String text) {
+    return json(text.replace('\'', '"'));
+  }
+
+  /** The events of a stream, whose framing is checked on the way. */
+  static List<JsonNode> events(HttpResponse<String> response) {
+    assertThat(response.statusCode()).isEqualTo(200);
+    assertThat(response.headers().firstValue("Content-Type")).hasValue("text/event-stream");
+    assertThat(response.body()).endsWith("\n\ndata: [DONE]\n\n").doesNotContain("\r");
+    List<String> events = List.of(response.body().split("\n\n"));
+    assertThat(events).allSatisfy(event -> assertThat(event).startsWith("data: ").hasLineCount(1));
+    return events.subList(0, events.size() - 1).stream()
+        .map(event -> json(event.substring(6)))
+        .toList();
+  }
+
+  static String text(List<JsonNode> events) {
+    return events.stream()
+        .map(event -> event.at("/choices/0/text").asText())
+        .collect(Collectors.joining());
+  }
+
+  /** The error in a response, whose status and shape are checked on the way. */
+  static JsonNode error(HttpResponse<String> response, int status) {
+    assertThat(response.statusCode()).as(response.body()).isEqualTo(status);
+    assertThat(response.headers().firstValue("Content-Type")).hasValue("application/json");
+    JsonNode error = json(response.body()).get("error");
+    assertThat(error.fieldNames()).toIterable().containsExactly("message", "type", "param", "code");
+    return error;
+  }
+}

@@ -1,0 +1,147 @@
+package io.millrace.bridge;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.kafka.Cancellations;
+import io.millrace.kafka.Clients;
+import io.millrace.kafka.Incoming;
+import io.millrace.kafka.Replies;
+import io.millrace.kafka.ReplyTo;
+import io.millrace.kafka.TopicLayout;
+import io.millrace.kafka.Topics;
+import io.millrace.schemas.Deltas;
+import io.millrace.schemas.avro.Delta;
+import io.millrace.schemas.avro.FinishReason;
+import io.millrace.schemas.avro.Request;
+import io.millrace.schemas.avro.Result;
+import io.millrace.schemas.avro.Status;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.CloseOptions;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+
+/** Stands where the job would, on the real topics. The test says what it replies, and when. */
+final class ScriptedJob implements AutoCloseable {
+  static final String MODEL = "org/tiny model";
+  static final int PROMPT_TOKENS = 5;
+
+  private final Topics topics;
+  private final Replies replies;
+  private final KafkaProducer<byte[], byte[]> producer;
+  private final KafkaConsumer<byte[], byte[]> consumer;
+  private final Queue<Turn> requests = new ArrayDeque<>();
+  private final Set<String> cancelled = new HashSet<>();
+
+  ScriptedJob(String kafka, Topics topics) {
+    this.topics = topics;
+    TopicLayout layout = topics.createMissing(kafka);
+    replies = new Replies(layout);
+    producer = new KafkaProducer<>(Clients.producer(kafka));
+    consumer = new KafkaConsumer<>(Clients.consumer(kafka));
+    List<TopicPartition> partitions =
+        Stream.of(topics.requests(), topics.control())
+            .flatMap(
+                topic ->
+                    IntStream.range(0, layout.partitions(topic))
+                        .mapToObj(index -> new TopicPartition(topic, index)))
+            .toList();
+    consumer.assign(partitions);
+    consumer.endOffsets(partitions).forEach(consumer::seek);
+  }
+
+  /** One request, and the means to answer it. */
+  final class Turn {
+    final ReplyTo replyTo;
+    final Request request;
+    final String id;
+
+    Turn(ReplyTo replyTo, Request request) {
+      this.replyTo = replyTo;
+      this.request = request;
+      this.id = replyTo.id();
+    }
+
+    Turn token(int position, String text) {
+      return send(Deltas.of(id, PROMPT_TOKENS, position, text, 100 + position));
+    }
+
+    void lastToken(int position, String text) {
+      send(Deltas.last(id, PROMPT_TOKENS, position, text, FinishReason.length, 100 + position));
+    }
+
+    Turn send(Delta delta) {
+      write(replies.delta(replyTo, delta));
+      return this;
+    }
+
+    void send(Result result) {
+      write(replies.result(replyTo, result));
+    }
+
+    void awaitCancellation() {
+      pollUntil(() -> cancelled.contains(id));
+    }
+
+    boolean isCancelled() {
+      poll(Duration.ZERO);
+      return cancelled.contains(id);
+    }
+  }
+
+  Turn next() {
+    pollUntil(() -> !requests.isEmpty());
+    return requests.remove();
+  }
+
+  void reportTo(Bridge bridge) {
+    write(replies.status(new Status(MODEL, 256, "split", "cpu", "tcp", 1, 1, 0, 8)));
+    pollUntil(() -> bridge.status().isPresent());
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // A lost record fails the test that awaits it.
+  void write(ProducerRecord<byte[], byte[]> record) {
+    producer.send(record);
+  }
+
+  void flush() {
+    producer.flush();
+  }
+
+  @Override
+  public void close() {
+    producer.close();
+    consumer.close(CloseOptions.timeout(Duration.ZERO));
+  }
+
+  private void pollUntil(BooleanSupplier done) {
+    Instant deadline = Instant.now().plusSeconds(60);
+    while (!done.getAsBoolean()) {
+      assertThat(Instant.now()).as("the time that the job has waited until").isBefore(deadline);
+      poll(Duration.ofMillis(20));
+    }
+  }
+
+  private void poll(Duration wait) {
+    for (ConsumerRecord<byte[], byte[]> record : consumer.poll(wait)) {
+      if (record.topic().equals(topics.control())) {
+        cancelled.add(Cancellations.requestId(record.key(), record.value()).orElseThrow());
+      } else {
+        var valid =
+            (Incoming.Valid) Incoming.read(record.key(), record.value(), record.headers(), "none");
+        requests.add(new Turn(valid.replyTo(), valid.request()));
+      }
+    }
+  }
+}
