@@ -1,0 +1,61 @@
+package io.millrace.job;
+
+import io.millrace.kafka.Topics;
+import io.millrace.operators.Device;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+
+/** The job's keys in Flink's configuration. docs/configuration.md says what each means. */
+public final class JobOptions {
+  private static final String PREFIX = "millrace.";
+  private static final Set<String> KEYS = new HashSet<>();
+
+  public static final ConfigOption<String> MODEL =
+      key("model").stringType().defaultValue("HuggingFaceTB/SmolLM2-135M-Instruct");
+  public static final ConfigOption<Boolean> RANDOM_WEIGHTS =
+      key("random-weights").booleanType().defaultValue(false);
+  public static final ConfigOption<Integer> MAX_MODEL_LEN =
+      key("max-model-len").intType().noDefaultValue();
+
+  public static final ConfigOption<Device> DEVICE =
+      key("device").enumType(Device.class).defaultValue(Device.AUTO);
+  public static final ConfigOption<Layout> LAYOUT =
+      key("layout").enumType(Layout.class).defaultValue(Layout.AUTO);
+  public static final ConfigOption<Integer> PREFILL = key("prefill").intType().defaultValue(1);
+  public static final ConfigOption<Integer> DECODE = key("decode").intType().defaultValue(1);
+
+  public static final ConfigOption<Integer> KV_CACHE_TOKENS =
+      key("kv-cache-tokens").intType().noDefaultValue();
+  public static final ConfigOption<Double> MEMORY_SHARE =
+      key("memory-share").doubleType().defaultValue(0.9);
+  public static final ConfigOption<Integer> MAX_SEQUENCES =
+      key("max-sequences").intType().defaultValue(256);
+  public static final ConfigOption<Integer> STEP_TOKENS =
+      key("step-tokens").intType().noDefaultValue();
+
+  public static final ConfigOption<String> FABRIC = key("fabric").stringType().defaultValue("auto");
+  public static final ConfigOption<Duration> FABRIC_DEADLINE =
+      key("fabric-deadline").durationType().defaultValue(Duration.ofSeconds(30));
+  public static final ConfigOption<Duration> LEASE =
+      key("lease").durationType().defaultValue(Duration.ofSeconds(30));
+
+  public static final ConfigOption<String> BOOTSTRAP_SERVERS =
+      key("bootstrap-servers").stringType().noDefaultValue();
+  public static final ConfigOption<String> TOPIC_PREFIX =
+      key("topic-prefix").stringType().defaultValue(Topics.DEFAULT.prefix());
+
+  private JobOptions() {}
+
+  /** Whether {@code key} looks like ours and is not, as when it is misspelt. */
+  static boolean isUnknown(String key) {
+    return key.startsWith(PREFIX) && !KEYS.contains(key);
+  }
+
+  private static ConfigOptions.OptionBuilder key(String name) {
+    KEYS.add(PREFIX + name);
+    return ConfigOptions.key(PREFIX + name);
+  }
+}

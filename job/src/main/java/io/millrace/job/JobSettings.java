@@ -1,0 +1,108 @@
+package io.millrace.job;
+
+import io.millrace.kafka.Topics;
+import io.millrace.model.ModelFolder;
+import io.millrace.operators.FabricSettings;
+import io.millrace.operators.ModelSettings;
+import io.millrace.operators.WorkerSettings;
+import io.millrace.operators.Workers;
+import java.time.Duration;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ReadableConfig;
+import org.jspecify.annotations.Nullable;
+
+/** The {@link JobOptions}, checked against each other and against the model. */
+public record JobSettings(
+    ModelSettings model,
+    WorkerSettings worker,
+    Workers workers,
+    FabricSettings fabric,
+    Topics topics) {
+  /** Leases are renewed each second, and should outlast a late renewal. */
+  private static final Duration LEAST_LEASE = Duration.ofSeconds(3);
+
+  public static JobSettings from(ReadableConfig config) {
+    for (String key : config.toMap().keySet()) {
+      if (JobOptions.isUnknown(key)) {
+        throw new JobException(key + " is not a setting. See docs/configuration.md.");
+      }
+    }
+    try {
+      return new JobSettings(
+          model(config),
+          worker(config),
+          workers(config),
+          fabric(config),
+          new Topics(config.get(JobOptions.TOPIC_PREFIX)));
+    } catch (IllegalArgumentException unparsable) {
+      throw new JobException(String.valueOf(unparsable.getMessage()), unparsable);
+    }
+  }
+
+  private static ModelSettings model(ReadableConfig config) {
+    String name = config.get(JobOptions.MODEL);
+    Integer asked = optionalCount(config, JobOptions.MAX_MODEL_LEN);
+    Integer cache = optionalCount(config, JobOptions.KV_CACHE_TOKENS);
+    int longest = ModelFolder.resolve(name).graph().maxPositions();
+    int context = asked != null ? asked : Math.min(longest, cache != null ? cache : longest);
+    if (context > longest) {
+      throw invalid(JobOptions.MAX_MODEL_LEN, context, "at most the model's " + longest);
+    }
+    if (cache != null && cache < context) {
+      throw invalid(JobOptions.KV_CACHE_TOKENS, cache, "at least max-model-len, " + context);
+    }
+    return new ModelSettings(name, context, config.get(JobOptions.RANDOM_WEIGHTS));
+  }
+
+  private static WorkerSettings worker(ReadableConfig config) {
+    double share = config.get(JobOptions.MEMORY_SHARE);
+    if (!(share > 0 && share <= 1)) {
+      throw invalid(JobOptions.MEMORY_SHARE, share, "above 0 and at most 1");
+    }
+    return new WorkerSettings(
+        config.get(JobOptions.DEVICE),
+        optionalCount(config, JobOptions.KV_CACHE_TOKENS),
+        share,
+        count(config, JobOptions.MAX_SEQUENCES),
+        optionalCount(config, JobOptions.STEP_TOKENS));
+  }
+
+  private static Workers workers(ReadableConfig config) {
+    int prefill = count(config, JobOptions.PREFILL);
+    int decode = count(config, JobOptions.DECODE);
+    boolean shared = config.get(JobOptions.LAYOUT) == Layout.SHARED;
+    if (shared && prefill != decode) {
+      throw invalid(
+          JobOptions.PREFILL,
+          prefill,
+          "equal to decode, %d, in the shared layout".formatted(decode));
+    }
+    return new Workers(prefill, decode, shared, count(config, JobOptions.MAX_SEQUENCES));
+  }
+
+  private static FabricSettings fabric(ReadableConfig config) {
+    Duration lease = config.get(JobOptions.LEASE);
+    if (lease.compareTo(LEAST_LEASE) < 0) {
+      throw invalid(JobOptions.LEASE, lease.toMillis() + " ms", "3 s or more");
+    }
+    return new FabricSettings(
+        config.get(JobOptions.FABRIC), config.get(JobOptions.FABRIC_DEADLINE), lease);
+  }
+
+  static int count(ReadableConfig config, ConfigOption<Integer> option) {
+    int value = config.get(option);
+    if (value < 1) {
+      throw invalid(option, value, "1 or more");
+    }
+    return value;
+  }
+
+  private static @Nullable Integer optionalCount(
+      ReadableConfig config, ConfigOption<Integer> option) {
+    return config.getOptional(option).isPresent() ? count(config, option) : null;
+  }
+
+  private static JobException invalid(ConfigOption<?> option, Object found, String expected) {
+    return new JobException("%s is %s, and must be %s".formatted(option.key(), found, expected));
+  }
+}

@@ -1,0 +1,111 @@
+package io.millrace.job;
+
+import io.millrace.kafka.Replies;
+import io.millrace.operators.AdmitOperator;
+import io.millrace.operators.DecodeOperator;
+import io.millrace.operators.Order;
+import io.millrace.operators.Outgoing;
+import io.millrace.operators.PrefillOperator;
+import io.millrace.operators.RecordType;
+import io.millrace.operators.RouteOperator;
+import io.millrace.operators.Work;
+import io.millrace.operators.Workers;
+import java.time.Duration;
+import org.apache.flink.api.common.functions.Partitioner;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.shuffle.ShuffleServiceOptions;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+
+/** The job graph, and the entry class for a Flink cluster. */
+public final class MillraceJob {
+  static final String NAME = "millrace";
+  static final String SHUFFLE = "io.millrace.fabric.FabricShuffleServiceFactory";
+
+  private static final Duration CHECKPOINT_INTERVAL = Duration.ofSeconds(5);
+  private static final RecordType<Work> WORK = new RecordType<>(Work.class);
+  private static final Partitioner<Integer> TO_SUBTASK = (subtask, _) -> subtask;
+
+  private MillraceJob() {}
+
+  /** Takes every setting from the cluster's configuration. */
+  public static void main(String[] arguments) throws Exception {
+    var environment = StreamExecutionEnvironment.getExecutionEnvironment();
+    define(environment);
+    environment.execute(NAME);
+  }
+
+  /** Adds the job to {@code environment}, and creates the topics that are missing. */
+  public static void define(StreamExecutionEnvironment environment) {
+    tune(environment);
+    var settings = JobSettings.from(environment.getConfiguration());
+    Workers workers = settings.workers();
+    String servers =
+        environment
+            .getConfiguration()
+            .getOptional(JobOptions.BOOTSTRAP_SERVERS)
+            .orElseThrow(() -> new JobException("Set " + JobOptions.BOOTSTRAP_SERVERS.key()));
+    var kafka = new KafkaEnds(servers, settings.topics());
+    var replies = new Replies(settings.topics().createMissing(servers));
+
+    // A slot of its own would take a GPU for nothing, so the front shares the first worker's.
+    var orders =
+        kafka
+            .requests(environment)
+            .slotSharingGroup(workers.shared() ? "decode" : "prefill")
+            .transform(
+                "admit",
+                new RecordType<>(Order.class),
+                new AdmitOperator(settings.model(), replies))
+            .uid("admit")
+            .setParallelism(1);
+    var routed =
+        orders
+            .transform(
+                "route",
+                WORK,
+                new RouteOperator(settings.model(), workers, settings.fabric(), replies))
+            .uid("route")
+            .setParallelism(1);
+    kafka.write(orders.getSideOutput(AdmitOperator.REFUSALS), "refusals", 1);
+    kafka.write(routed.getSideOutput(RouteOperator.STATUS), "status", 1);
+
+    DataStream<Work> work = workers.shared() ? routed : prefill(routed, settings);
+    kafka.write(decode(work, settings, replies), "answers", workers.decode());
+  }
+
+  private static DataStream<Work> prefill(DataStream<Work> work, JobSettings settings) {
+    var operator = new PrefillOperator(settings.model(), settings.worker(), settings.fabric());
+    return work.partitionCustom(TO_SUBTASK, item -> item.lane().prefill())
+        .transform("prefill", WORK, operator)
+        .uid("prefill")
+        .setParallelism(settings.workers().prefill())
+        .slotSharingGroup("prefill");
+  }
+
+  private static DataStream<Outgoing> decode(
+      DataStream<Work> work, JobSettings settings, Replies replies) {
+    boolean shared = settings.workers().shared();
+    var operator =
+        new DecodeOperator(settings.model(), settings.worker(), settings.fabric(), shared, replies);
+    return work.partitionCustom(TO_SUBTASK, item -> item.lane().decode())
+        .transform(shared ? "prefill+decode" : "decode", new RecordType<>(Outgoing.class), operator)
+        .uid("decode")
+        .setParallelism(settings.workers().decode())
+        .slotSharingGroup("decode");
+  }
+
+  private static void tune(StreamExecutionEnvironment environment) {
+    var shuffle = ShuffleServiceOptions.SHUFFLE_SERVICE_FACTORY_CLASS;
+    if (!SHUFFLE.equals(environment.getConfiguration().get(shuffle))) {
+      throw new JobException("Set %s to %s on the cluster".formatted(shuffle.key(), SHUFFLE));
+    }
+    environment.setBufferTimeout(0);
+    if (!environment.getCheckpointConfig().isCheckpointingEnabled()) {
+      environment.enableCheckpointing(CHECKPOINT_INTERVAL.toMillis());
+    }
+    // Records in flight name pages and ports of one attempt, and must not be restored into another.
+    environment.configure(new Configuration().set(CheckpointingOptions.ENABLE_UNALIGNED, false));
+  }
+}

@@ -1,0 +1,70 @@
+package io.millrace.job;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.millrace.operators.Device;
+import io.millrace.testkit.TinyModels;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SettingsTest {
+  private static Configuration config(String settings) {
+    var config = new Configuration().set(JobOptions.MODEL, TinyModels.folder("llama").toString());
+    for (String setting : settings.split(" ", -1)) {
+      String[] pair = setting.split("=", 2);
+      config.setString("millrace." + pair[0], pair[1]);
+    }
+    return config;
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "CPU,  1, layout=auto,        SPLIT,  0.45",
+    "CUDA, 1, layout=auto,        SHARED, 0.9",
+    "CUDA, 2, layout=auto,        SPLIT,  0.9",
+    "CUDA, 1, layout=split,       SPLIT,  0.45",
+    "CUDA, 1, decode=2,           SPLIT,  0.3",
+    "CUDA, 2, prefill=2 decode=2, SHARED, 0.9",
+    "CUDA, 1, memory-share=0.5,   SHARED, 0.5"
+  })
+  void autoSharesOnlyWhereBothWouldLandOnOneGpu(
+      Device device, int devices, String settings, Layout layout, double share) {
+    Configuration placed = LocalPlacement.decide(config(settings), device, devices);
+
+    assertThat(placed.get(JobOptions.LAYOUT)).isEqualTo(layout);
+    assertThat(placed.get(JobOptions.MEMORY_SHARE)).isEqualTo(share);
+  }
+
+  @Test
+  void aSmallKvCacheShortensTheDefaultContext() {
+    assertThat(JobSettings.from(config("kv-cache-tokens=64")).model().contextTokens())
+        .isEqualTo(64);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "decode=0,                             millrace.decode is 0",
+    "decode=two,                           millrace.decode",
+    "layout=shared prefill=2,              equal to decode",
+    "max-model-len=99999999,               at most the model's",
+    "max-model-len=128 kv-cache-tokens=64, 'at least max-model-len, 128'",
+    "memory-share=1.5,                     at most 1",
+    "lease=1s,                             3 s or more",
+    "kv-cache-token=64,                    millrace.kv-cache-token is not a setting"
+  })
+  void aWrongSettingIsNamed(String settings, String message) {
+    assertThatThrownBy(() -> JobSettings.from(config(settings)))
+        .isInstanceOf(JobException.class)
+        .hasMessageContaining(message);
+  }
+
+  @Test
+  void theJobRefusesAClusterWithTheStockShuffle() {
+    assertThatThrownBy(() -> MillraceJob.define(new StreamExecutionEnvironment(config("decode=1"))))
+        .hasMessageContaining("shuffle-service-factory.class");
+  }
+}

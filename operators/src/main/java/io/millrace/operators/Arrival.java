@@ -1,0 +1,131 @@
+package io.millrace.operators;
+
+import io.millrace.engine.Engine;
+import io.millrace.engine.Recomputation;
+import io.millrace.engine.transport.Port;
+import java.util.Arrays;
+import java.util.concurrent.Executor;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One prompt's KV on its way to decode. Pages are pulled as soon as they are both described and
+ * have room. Prefill cannot see a read end, so it is then told to release them, and its answer says
+ * whether they were still ours while we read.
+ */
+final class Arrival {
+  private static final Logger LOG = LoggerFactory.getLogger(Arrival.class);
+
+  /**
+   * What the arrivals of one worker share.
+   *
+   * @param mailbox runs actions on the operator's thread
+   */
+  record Dock(Engine engine, Port port, WorkerMetrics metrics, Executor mailbox) {}
+
+  private final Dock dock;
+  private final long ticket;
+  private final Runnable askToRelease;
+  private final String source;
+
+  private int[] remote = {};
+  private int[] local = {};
+  private int firstToken = -1;
+  private int requested;
+  private int pulls;
+  private long pullingNanos;
+  private boolean failed;
+  private boolean abandoned;
+  private boolean releasing;
+
+  Arrival(Dock dock, long ticket, String source, Runnable askToRelease) {
+    this.dock = dock;
+    this.ticket = ticket;
+    this.source = source;
+    this.askToRelease = askToRelease;
+  }
+
+  void described(Work.Pages pages) {
+    remote = IntStream.concat(Arrays.stream(remote), Arrays.stream(pages.pages())).toArray();
+    if (pages.token() != null) {
+      firstToken = pages.token();
+    }
+    advance();
+  }
+
+  void reserved(int[] pages) {
+    local = pages;
+    advance();
+  }
+
+  /** The answer has ended. The pages are freed once no pull can write them. */
+  void abandon() {
+    abandoned = true;
+    advance();
+  }
+
+  /** Takes prefill's answer, which ends the arrival. */
+  void released(boolean held) {
+    if (abandoned) {
+      return;
+    }
+    Recomputation loss = null;
+    if (failed) {
+      loss = Recomputation.FAILED_TRANSFER;
+    } else if (!held) {
+      LOG.warn("A lease on KV pages expired, so decode computes the prompt again");
+      loss = Recomputation.EXPIRED_LEASE;
+    }
+    if (loss == null) {
+      long bytes = local.length * dock.engine().kv().layout().pageBytes();
+      dock.metrics().transferred(bytes, pullingNanos);
+    } else {
+      dock.metrics().transferFailed();
+    }
+    dock.engine().resume(ticket, firstToken, loss);
+  }
+
+  private void advance() {
+    boolean hasRoom = local.length > 0;
+    if (hasRoom && requested < remote.length && !failed && !abandoned) {
+      pull();
+    }
+    if (pulls > 0) {
+      return;
+    }
+    if (abandoned) {
+      dock.engine().release(ticket);
+    }
+    if (!releasing && (abandoned || (hasRoom && firstToken >= 0))) {
+      releasing = true;
+      askToRelease.run();
+    }
+  }
+
+  private void pull() {
+    int[] from = Arrays.copyOfRange(remote, requested, remote.length);
+    int[] to = Arrays.copyOfRange(local, requested, remote.length);
+    requested = remote.length;
+    // Only time with a pull under way counts, not time spent waiting for the next chunk.
+    if (pulls++ == 0) {
+      pullingNanos -= System.nanoTime();
+    }
+    var _ =
+        dock.port()
+            .pull(source, from, to)
+            .whenCompleteAsync((_, failure) -> pulled(failure), dock.mailbox());
+  }
+
+  private void pulled(@Nullable Throwable failure) {
+    if (--pulls == 0) {
+      pullingNanos += System.nanoTime();
+    }
+    if (failure != null && !failed && !abandoned) {
+      LOG.warn("A KV transfer failed, so decode computes the prompt: {}", failure.getMessage());
+      failed = true;
+    }
+    advance();
+  }
+}

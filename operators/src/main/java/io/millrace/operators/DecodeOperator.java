@@ -1,0 +1,146 @@
+package io.millrace.operators;
+
+import io.millrace.engine.Event;
+import io.millrace.engine.Generation;
+import io.millrace.engine.Part;
+import io.millrace.kafka.Replies;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/**
+ * Generates answers, and is the only writer for an admitted request.
+ *
+ * <p>In the split layout it pulls each prompt's KV from prefill. In the shared layout it is the
+ * whole worker: its engine computes the prompt and goes on from the same pages without a pause.
+ */
+@SuppressWarnings("NullAway.Init") // Flink sets operators up after it has deserialized them.
+public final class DecodeOperator extends WorkerOperator<Outgoing> {
+  private record Live(Work.Start start, Answer answer) {}
+
+  private final boolean shared;
+  private final Replies replies;
+  private final Map<Long, Live> live = new HashMap<>();
+  private final Map<Long, Arrival> arrivals = new HashMap<>();
+  private final Set<String> sources = new HashSet<>();
+  private transient Answer.Outlet outlet;
+  private transient Arrival.Dock dock;
+
+  public DecodeOperator(
+      ModelSettings model,
+      WorkerSettings worker,
+      FabricSettings fabric,
+      boolean shared,
+      Replies replies) {
+    super(model, worker, fabric);
+    this.shared = shared;
+    this.replies = replies;
+  }
+
+  @Override
+  void start() {
+    startWorker(!shared);
+    outlet =
+        new Answer.Outlet(
+            model.name(), ModelText.of(model).tokenizer(), replies, workerMetrics, this::emit);
+    dock = new Arrival.Dock(engine, port, workerMetrics, this::post);
+  }
+
+  @Override
+  void onInput(Work work) {
+    switch (work) {
+      case Work.Start start -> {
+        live.put(start.ticket(), new Live(start, new Answer(outlet, start.request())));
+        if (shared) {
+          engine.submit(start.ticket(), start.request().generation(), Part.WHOLE, start.restored());
+        }
+      }
+      case Work.Pages pages -> receive(pages);
+      case Work.Cancel cancel -> {
+        Live request = live.get(cancel.ticket());
+        if (request != null) {
+          request.answer().cancel();
+          end(request.start());
+        }
+      }
+      case Work.Probe probe -> answer(probe);
+    }
+  }
+
+  @Override
+  void onEvent(Event event) {
+    switch (event) {
+      case Event.Token(long ticket, int token) -> accept(ticket, token);
+      case Event.Reserved(long ticket, int[] pages) -> {
+        Arrival arrival = arrivals.get(ticket);
+        if (arrival != null) {
+          arrival.reserved(pages);
+        }
+      }
+      default -> throw new IllegalArgumentException("Not for decode: " + event);
+    }
+  }
+
+  @Override
+  void onSignal(Signal signal) {
+    if (signal instanceof Signal.Released(long ticket, boolean held)) {
+      Objects.requireNonNull(arrivals.remove(ticket)).released(held);
+    }
+  }
+
+  /** The first token goes out at once, before its pages have come. */
+  private void receive(Work.Pages pages) {
+    Live request = live.get(pages.ticket());
+    if (request == null) {
+      return;
+    }
+    Generation generation = request.start().request().generation();
+    arrivals.computeIfAbsent(pages.ticket(), _ -> expect(pages, generation)).described(pages);
+    if (pages.token() != null) {
+      accept(pages.ticket(), pages.token());
+    }
+  }
+
+  private Arrival expect(Work.Pages first, Generation generation) {
+    long ticket = first.ticket();
+    // An answer of one token needs no KV here.
+    if (generation.maxTokens() > 1) {
+      engine.submit(ticket, generation, Part.DECODE, false);
+    }
+    var release = new Signal.Release(ticket, port.address());
+    return new Arrival(dock, ticket, first.source(), () -> signal(first.source(), release));
+  }
+
+  private void accept(long ticket, int token) {
+    Live request = live.get(ticket);
+    if (request != null && request.answer().accept(token)) {
+      end(request.start());
+    }
+  }
+
+  private void end(Work.Start start) {
+    live.remove(start.ticket());
+    Arrival arrival = arrivals.get(start.ticket());
+    if (arrival != null) {
+      arrival.abandon();
+    } else {
+      engine.release(start.ticket());
+    }
+    signal(start.router(), new Signal.Finished(start.ticket()));
+  }
+
+  private void answer(Work.Probe probe) {
+    String source = probe.source();
+    if (source != null) {
+      if (sources.add(source)) {
+        // Pulling nothing compares the KV layouts, so a mismatch stops the job before any request.
+        require(port.pull(source, new int[0], new int[0]));
+      }
+      signal(source, new Signal.Renew(probe.lane().decode()));
+    }
+    String transport = shared ? "none needed" : port.provider() + " RMA, " + port.path();
+    signal(probe.router(), new Signal.Ready(probe.lane(), deviceName, transport));
+  }
+}

@@ -1,0 +1,132 @@
+package io.millrace.operators;
+
+import io.millrace.engine.backend.KvMemory;
+import io.millrace.engine.transport.Port;
+import io.millrace.engine.transport.Transport;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Consumer;
+import org.apache.flink.api.common.operators.MailboxExecutor;
+import org.apache.flink.runtime.execution.SuppressRestartsException;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
+
+/** An operator with a port on the fabric, whose work on other threads returns by its mailbox. */
+@SuppressWarnings("NullAway.Init") // Flink sets operators up after it has deserialized them.
+abstract class FabricOperator<I, O> extends AbstractStreamOperator<O>
+    implements OneInputStreamOperator<I, O> {
+  private static final long TICK_MILLIS = 1_000;
+
+  final FabricSettings fabric;
+  transient Port port;
+
+  private final Deque<AutoCloseable> resources = new ArrayDeque<>();
+  private transient MailboxExecutor mailbox;
+  private transient boolean finished;
+
+  FabricOperator(FabricSettings fabric) {
+    this.fabric = fabric;
+  }
+
+  abstract void start();
+
+  abstract void onInput(I input);
+
+  abstract void onSignal(Signal signal);
+
+  @Override
+  public final void setMailboxExecutor(MailboxExecutor executor) {
+    super.setMailboxExecutor(executor);
+    mailbox = executor;
+  }
+
+  @Override
+  public final void open() throws Exception {
+    super.open();
+    try {
+      start();
+    } catch (RuntimeException e) {
+      // What has never started is set up wrongly, and a restart loop would only hide the cause.
+      boolean first = getRuntimeContext().getTaskInfo().getAttemptNumber() == 0;
+      throw first ? new SuppressRestartsException(e) : e;
+    }
+  }
+
+  @Override
+  public final void processElement(StreamRecord<I> record) {
+    onInput(record.getValue());
+  }
+
+  @Override
+  public final void finish() {
+    finished = true;
+  }
+
+  @Override
+  public final void close() throws Exception {
+    finished = true;
+    IOUtils.closeAll(resources);
+    super.close();
+  }
+
+  /** Closes {@code resource} with the operator, before those that were owned earlier. */
+  final <R extends AutoCloseable> R own(R resource) {
+    resources.push(resource);
+    return resource;
+  }
+
+  final void openPort(@Nullable KvMemory kv) {
+    String host =
+        getContainingTask().getEnvironment().getTaskManagerInfo().getTaskManagerExternalAddress();
+    var settings = new Transport.Settings(fabric.provider(), host, fabric.deadline());
+    Consumer<byte[]> receiver = bytes -> post(() -> onSignal(Cbor.read(bytes, Signal.class)));
+    port = own(Transport.load().open(settings, kv, receiver));
+  }
+
+  final void emit(O value) {
+    output.collect(new StreamRecord<>(value));
+  }
+
+  /** A peer that cannot be reached fails the task: its requests would otherwise hang. */
+  final void signal(String peer, Signal signal) {
+    require(port.send(peer, Cbor.write(signal)));
+  }
+
+  /** Fails the task if {@code operation} fails. */
+  final void require(CompletableFuture<Void> operation) {
+    var _ =
+        operation.exceptionally(
+            failure -> {
+              post(() -> fail(failure));
+              return null;
+            });
+  }
+
+  static void fail(Throwable cause) {
+    throw new IllegalStateException(cause.getMessage(), cause);
+  }
+
+  /** Runs {@code action} on the task's thread. Any thread may call this. */
+  final void post(Runnable action) {
+    try {
+      mailbox.execute(
+          () -> {
+            if (!finished) {
+              action.run();
+            }
+          },
+          "Millrace");
+    } catch (RejectedExecutionException e) {
+      LOG.debug("The task has ended", e);
+    }
+  }
+
+  final void everySecond(Runnable action) {
+    var _ = getProcessingTimeService().scheduleWithFixedDelay(_ -> action.run(), 0, TICK_MILLIS);
+  }
+}

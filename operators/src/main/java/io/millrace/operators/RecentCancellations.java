@@ -1,0 +1,41 @@
+package io.millrace.operators;
+
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.SequencedMap;
+import java.util.function.LongSupplier;
+
+/** Recent cancellations, kept since one can overtake a request that still waits in Kafka. */
+final class RecentCancellations {
+  static final Duration MEMORY = Duration.ofMinutes(10);
+  static final int MOST = 100_000;
+
+  private record Cancellation(long sentMillis, long heardNanos) {}
+
+  private final LongSupplier nanos;
+  private final SequencedMap<String, Cancellation> recent = new LinkedHashMap<>();
+
+  RecentCancellations(LongSupplier nanos) {
+    this.nanos = nanos;
+  }
+
+  void remember(String id, long sentMillis) {
+    recent.putLast(id, new Cancellation(sentMillis, nanos.getAsLong()));
+    forgetOld();
+  }
+
+  /** Whether a request is cancelled. One that reuses the id of an earlier cancellation is not. */
+  boolean cover(String id, long sentMillis) {
+    forgetOld();
+    Cancellation cancellation = recent.get(id);
+    return cancellation != null && cancellation.sentMillis() >= sentMillis;
+  }
+
+  private void forgetOld() {
+    long oldest = nanos.getAsLong() - MEMORY.toNanos();
+    while (recent.size() > MOST
+        || (!recent.isEmpty() && recent.firstEntry().getValue().heardNanos() - oldest < 0)) {
+      recent.pollFirstEntry();
+    }
+  }
+}

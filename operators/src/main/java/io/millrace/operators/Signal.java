@@ -1,0 +1,25 @@
+package io.millrace.operators;
+
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+
+/** What travels over the fabric against the flow of the job, which has no back edges. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+sealed interface Signal {
+  /** Prefill to route: the prompt is computed. */
+  record Prefilled(long ticket) implements Signal {}
+
+  /** Decode to route: the result is with the sink. */
+  record Finished(long ticket) implements Signal {}
+
+  /** Decode to route: a probe has come down this lane. */
+  record Ready(Work.Lane lane, String device, String transport) implements Signal {}
+
+  /** Decode to prefill: it is alive, and still wants all the pages that are held for it. */
+  record Renew(int decode) implements Signal {}
+
+  /** Decode to prefill: it has stopped reading these pages. */
+  record Release(long ticket, String decode) implements Signal {}
+
+  /** Prefill's answer: whether the lease held until then, so that what was read is good. */
+  record Released(long ticket, boolean held) implements Signal {}
+}

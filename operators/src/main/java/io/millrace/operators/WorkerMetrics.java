@@ -1,0 +1,54 @@
+package io.millrace.operators;
+
+import io.millrace.engine.EngineStats;
+import io.millrace.engine.Recomputation;
+import java.util.Locale;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.MetricGroup;
+
+/** A worker's series. All of them exist from the start, on both kinds of worker. */
+final class WorkerMetrics {
+  final SecondsHistogram timeToFirstToken;
+  final SecondsHistogram timeBetweenTokens;
+  final Counter tokensGenerated;
+
+  private final SecondsHistogram transferTime;
+  private final Counter transfers;
+  private final Counter transferBytes;
+  private final Counter transferFailures;
+
+  WorkerMetrics(MetricGroup group, EngineStats stats, String provider) {
+    timeToFirstToken = new SecondsHistogram(group, "time_to_first_token_seconds");
+    timeBetweenTokens = new SecondsHistogram(group, "time_between_tokens_seconds");
+    tokensGenerated = group.counter("generated_tokens_total");
+
+    MetricGroup fabric = group.addGroup("provider", provider);
+    transfers = fabric.counter("kv_transfers_total");
+    transferBytes = fabric.counter("kv_transfer_bytes_total");
+    transferFailures = fabric.counter("kv_transfer_failures_total");
+    transferTime = new SecondsHistogram(fabric, "kv_transfer_seconds");
+
+    String computed = "prefill_tokens_computed_total";
+    group.addGroup("role", "prefill").gauge(computed, stats::prefillPromptTokens);
+    group.addGroup("role", "decode").gauge(computed, stats::decodePromptTokens);
+    for (Recomputation cause : Recomputation.values()) {
+      group
+          .addGroup("cause", cause.name().toLowerCase(Locale.ROOT))
+          .gauge("recomputed_tokens_total", () -> stats.recomputedTokens(cause));
+    }
+    group.gauge("preemptions_total", stats::preemptions);
+    group.gauge("kv_pages_in_use", () -> stats.occupancy().pagesInUse());
+    group.gauge("requests_running", () -> stats.occupancy().running());
+    group.gauge("requests_waiting", () -> stats.occupancy().waiting());
+  }
+
+  void transferred(long bytes, long nanos) {
+    transfers.inc();
+    transferBytes.inc(bytes);
+    transferTime.observe(nanos / 1e9);
+  }
+
+  void transferFailed() {
+    transferFailures.inc();
+  }
+}

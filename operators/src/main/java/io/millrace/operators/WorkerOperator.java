@@ -1,0 +1,49 @@
+package io.millrace.operators;
+
+import io.millrace.engine.Engine;
+import io.millrace.engine.Event;
+import java.util.List;
+import org.apache.flink.api.common.externalresource.ExternalResourceInfo;
+
+/** An operator that drives an engine on a device. It keeps no state: the router has it all. */
+@SuppressWarnings("NullAway.Init") // Flink sets operators up after it has deserialized them.
+abstract class WorkerOperator<O> extends FabricOperator<Work, O> {
+  final ModelSettings model;
+  transient Engine engine;
+  transient WorkerMetrics workerMetrics;
+  transient String deviceName;
+
+  private final WorkerSettings worker;
+
+  WorkerOperator(ModelSettings model, WorkerSettings worker, FabricSettings fabric) {
+    super(fabric);
+    this.model = model;
+    this.worker = worker;
+  }
+
+  abstract void onEvent(Event event);
+
+  /** Starts the engine and a port, through which its pages can move if {@code transfers}. */
+  final void startWorker(boolean transfers) {
+    List<Integer> gpus =
+        getRuntimeContext().getExternalResourceInfos("gpu").stream()
+            .map(WorkerOperator::gpuIndex)
+            .toList();
+    Seat seat = own(Seat.take(worker.device(), gpus));
+    deviceName = seat.load(model).deviceName();
+    engine = own(seat.startEngine(model, worker, events -> post(() -> events.forEach(this::hear))));
+    openPort(transfers ? engine.kv() : null);
+    workerMetrics = new WorkerMetrics(getMetricGroup(), engine.stats(), port.provider());
+  }
+
+  private void hear(Event event) {
+    if (event instanceof Event.Failed(Throwable cause)) {
+      fail(cause);
+    }
+    onEvent(event);
+  }
+
+  private static int gpuIndex(ExternalResourceInfo gpu) {
+    return Integer.parseInt(gpu.getProperty("index").orElseThrow());
+  }
+}

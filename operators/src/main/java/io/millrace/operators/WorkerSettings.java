@@ -1,0 +1,19 @@
+package io.millrace.operators;
+
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What each worker runs on, and how much it takes on.
+ *
+ * @param kvCacheTokens the size of its KV pool, or null for what fits
+ * @param memoryShare its share of the device's memory beside the weights
+ * @param stepTokens the token budget of a step, or null for what suits the device
+ */
+public record WorkerSettings(
+    Device device,
+    @Nullable Integer kvCacheTokens,
+    double memoryShare,
+    int maxSequences,
+    @Nullable Integer stepTokens)
+    implements Serializable {}

@@ -1,0 +1,31 @@
+package io.millrace.operators;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * How many workers a job has.
+ *
+ * @param shared whether each worker both prefills and decodes; the counts are then equal
+ * @param maxSequences how many requests a worker runs at once
+ */
+public record Workers(int prefill, int decode, boolean shared, int maxSequences)
+    implements Serializable {
+
+  /**
+   * Live requests beyond which new ones wait in Kafka: a full batch and another in line. Bulk work
+   * stops short of a full batch, which leaves room for interactive requests.
+   */
+  int capacity(boolean bulk) {
+    int batches = decode * maxSequences;
+    return bulk ? Math.ceilDiv(3 * batches, 4) : 2 * batches;
+  }
+
+  List<Work.Lane> lanes() {
+    return IntStream.range(0, prefill * decode)
+        .mapToObj(i -> new Work.Lane(i / decode, i % decode))
+        .filter(lane -> !shared || lane.prefill() == lane.decode())
+        .toList();
+  }
+}

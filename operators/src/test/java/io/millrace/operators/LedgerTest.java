@@ -1,0 +1,33 @@
+package io.millrace.operators;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class LedgerTest {
+  @Test
+  void shortPromptsAvoidTheWorkerThatHasALongOne() {
+    var ledger = new Ledger(new Workers(2, 1, false, 8));
+    Ledger.Entry longOne = ledger.assign(Requests.ofLength(7_000));
+
+    assertThat(Stream.generate(() -> ledger.assign(Requests.ofLength(10))).limit(5))
+        .allMatch(entry -> entry.lane().prefill() != longOne.lane().prefill());
+
+    ledger.prefilled(longOne.ticket());
+    assertThat(ledger.assign(Requests.ofLength(10)).lane()).isEqualTo(longOne.lane());
+  }
+
+  @Test
+  void idleWorkersTakeTurns() {
+    var ledger = new Ledger(new Workers(3, 3, true, 8));
+    for (int turn = 0; turn < 6; turn++) {
+      Ledger.Entry entry = ledger.assign(Requests.ofLength(10));
+      assertThat(entry.lane()).isEqualTo(new Work.Lane(turn % 3, turn % 3));
+      ledger.finished(entry.ticket());
+      // Signals from two workers have no order.
+      ledger.prefilled(entry.ticket());
+    }
+    assertThat(ledger.live()).isEmpty();
+  }
+}
