@@ -1,0 +1,98 @@
+package io.millrace.cpu;
+
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.Sampling;
+import io.millrace.engine.backend.Slice;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A step as rows of tokens. Kernels trust it, so it checks all that becomes an address. */
+final class Batch {
+  /** A token to choose from the logits of {@code row}, for {@code position} in its sequence. */
+  record Sample(int row, int position, Sampling sampling) {}
+
+  /** What a runner has room for. */
+  record Bounds(Limits limits, int vocabulary, int pages) {}
+
+  private final List<Slice> slices;
+  private final List<Sample> samples = new ArrayList<>();
+  private final int[] firstRows;
+  private final int[] tokens;
+  private final int[] positions;
+  private final int[][] tables;
+
+  /** {@code earlier} holds the samples that pending tokens stand for. */
+  Batch(List<Slice> slices, int[] earlier, Bounds bounds) {
+    this.slices = slices;
+    int rows = slices.stream().mapToInt(slice -> slice.tokens().length).sum();
+    require("The number of slices", slices.size(), 0, bounds.limits().sequences());
+    require("The number of tokens", rows, 0, bounds.limits().stepTokens());
+    firstRows = new int[slices.size()];
+    tokens = new int[rows];
+    positions = new int[rows];
+    tables = new int[rows][];
+    int row = 0;
+    for (int index = 0; index < slices.size(); index++) {
+      Slice slice = slices.get(index);
+      check(slice, bounds);
+      firstRows[index] = row;
+      for (int i = 0; i < slice.tokens().length; i++, row++) {
+        int token = slice.tokens()[i];
+        require("A token id", token, -earlier.length, bounds.vocabulary() - 1);
+        tokens[row] = token < 0 ? earlier[-1 - token] : token;
+        positions[row] = slice.position() + i;
+        tables[row] = slice.pages();
+      }
+      Sampling sampling = slice.sampling();
+      if (sampling != null) {
+        samples.add(new Sample(row - 1, slice.end(), sampling));
+      }
+    }
+  }
+
+  List<Slice> slices() {
+    return slices;
+  }
+
+  List<Sample> samples() {
+    return samples;
+  }
+
+  int rows() {
+    return tokens.length;
+  }
+
+  int firstRow(int slice) {
+    return firstRows[slice];
+  }
+
+  int token(int row) {
+    return tokens[row];
+  }
+
+  int position(int row) {
+    return positions[row];
+  }
+
+  int[] pageTable(int row) {
+    return tables[row];
+  }
+
+  private static void check(Slice slice, Bounds bounds) {
+    int length = slice.tokens().length;
+    require("A slice's length", length, 1, bounds.limits().contextTokens());
+    require("A slice's position", slice.position(), 0, bounds.limits().contextTokens() - length);
+    int pages = Math.ceilDiv(slice.end(), KvPool.PAGE_TOKENS);
+    require("The number of pages that a slice needs", pages, 1, slice.pages().length);
+    for (int i = 0; i < pages; i++) {
+      require("A page number", slice.pages()[i], 0, bounds.pages() - 1);
+    }
+  }
+
+  private static void require(String what, int value, int least, int most) {
+    if (value < least || value > most) {
+      throw new IllegalArgumentException(
+          "%s is %d; expected %d to %d".formatted(what, value, least, most));
+    }
+  }
+}

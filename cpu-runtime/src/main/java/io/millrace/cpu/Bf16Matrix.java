@@ -1,0 +1,92 @@
+package io.millrace.cpu;
+
+import static io.millrace.cpu.Memory.ALL;
+import static io.millrace.cpu.Memory.FLOAT;
+import static io.millrace.cpu.Memory.FLOATS;
+import static io.millrace.cpu.Memory.INTS;
+import static io.millrace.cpu.Memory.ORDER;
+import static io.millrace.cpu.Memory.VECTOR;
+import static io.millrace.cpu.Memory.bounded;
+import static io.millrace.cpu.Memory.inOrder;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+import static jdk.incubator.vector.VectorOperators.ADD;
+import static jdk.incubator.vector.VectorOperators.LSHL;
+
+import io.millrace.model.Tensor;
+import io.millrace.model.Weight;
+import jdk.incubator.vector.FloatVector;
+import jdk.incubator.vector.IntVector;
+
+/** Weights in bfloat16, which is the upper half of a float. */
+final class Bf16Matrix extends Matrix {
+  private static final int UPPER = 0xFFFF0000;
+
+  Bf16Matrix(Weight weight, Tensor tensor) {
+    super(weight, tensor);
+  }
+
+  @Override
+  float number(long address) {
+    return Float.intBitsToFloat(ALL.get(JAVA_SHORT_UNALIGNED, address) << 16);
+  }
+
+  @Override
+  void dots(long first, long stride, long input, long sums) {
+    long x = bounded(input);
+    long row0 = bounded(first);
+    long row1 = bounded(first + stride);
+    long row2 = bounded(first + 2 * stride);
+    long row3 = bounded(first + 3 * stride);
+    FloatVector zero = FloatVector.zero(FLOATS);
+    FloatVector even0 = zero, even1 = zero, even2 = zero, even3 = zero;
+    FloatVector odd0 = zero, odd1 = zero, odd2 = zero, odd3 = zero;
+    for (int at = 0, end = 2 * blocked; at < end; at += VECTOR) {
+      FloatVector evens = FloatVector.fromMemorySegment(FLOATS, ALL, x + 2L * at, ORDER);
+      FloatVector odds = FloatVector.fromMemorySegment(FLOATS, ALL, x + VECTOR + 2L * at, ORDER);
+      IntVector pairs = IntVector.fromMemorySegment(INTS, ALL, row0 + at, ORDER);
+      even0 = pairs.lanewise(LSHL, 16).reinterpretAsFloats().fma(evens, even0);
+      odd0 = pairs.and(UPPER).reinterpretAsFloats().fma(odds, odd0);
+      inOrder();
+      pairs = IntVector.fromMemorySegment(INTS, ALL, row1 + at, ORDER);
+      even1 = pairs.lanewise(LSHL, 16).reinterpretAsFloats().fma(evens, even1);
+      odd1 = pairs.and(UPPER).reinterpretAsFloats().fma(odds, odd1);
+      inOrder();
+      pairs = IntVector.fromMemorySegment(INTS, ALL, row2 + at, ORDER);
+      even2 = pairs.lanewise(LSHL, 16).reinterpretAsFloats().fma(evens, even2);
+      odd2 = pairs.and(UPPER).reinterpretAsFloats().fma(odds, odd2);
+      inOrder();
+      pairs = IntVector.fromMemorySegment(INTS, ALL, row3 + at, ORDER);
+      even3 = pairs.lanewise(LSHL, 16).reinterpretAsFloats().fma(evens, even3);
+      odd3 = pairs.and(UPPER).reinterpretAsFloats().fma(odds, odd3);
+      inOrder();
+    }
+    Memory.set(sums, even0.add(odd0).reduceLanes(ADD));
+    Memory.set(sums + FLOAT, even1.add(odd1).reduceLanes(ADD));
+    Memory.set(sums + 2 * FLOAT, even2.add(odd2).reduceLanes(ADD));
+    Memory.set(sums + 3 * FLOAT, even3.add(odd3).reduceLanes(ADD));
+  }
+
+  @Override
+  long floats(int first, int count, long scratch) {
+    for (int row = 0; row < count; row++) {
+      long to = scratch + row * FLOAT * columns;
+      widen(address(first + row), to);
+      read(first + row, blocked, to);
+    }
+    return scratch;
+  }
+
+  private void widen(long from, long to) {
+    for (int at = 0, end = 2 * blocked; at < end; at += VECTOR) {
+      IntVector pairs = IntVector.fromMemorySegment(INTS, ALL, bounded(from) + at, ORDER);
+      pairs
+          .lanewise(LSHL, 16)
+          .reinterpretAsFloats()
+          .intoMemorySegment(ALL, bounded(to) + 2L * at, ORDER);
+      pairs
+          .and(UPPER)
+          .reinterpretAsFloats()
+          .intoMemorySegment(ALL, bounded(to) + VECTOR + 2L * at, ORDER);
+    }
+  }
+}

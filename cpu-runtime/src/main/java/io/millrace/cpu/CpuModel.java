@@ -1,0 +1,102 @@
+package io.millrace.cpu;
+
+import io.millrace.engine.backend.DeviceException;
+import io.millrace.engine.backend.KvLayout;
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.LoadedModel;
+import io.millrace.engine.backend.Runner;
+import io.millrace.model.Graph;
+import io.millrace.model.Model;
+import io.millrace.model.Weight;
+import io.millrace.model.Weights;
+import java.lang.foreign.Arena;
+
+/** A model in host memory, with the threads that its runners share. */
+final class CpuModel implements LoadedModel {
+  /** Enough to hide the reading of weights, and short enough not to stall running streams. */
+  private static final int STEP_TOKENS = 256;
+
+  private final Arena arena = Arena.ofShared();
+  private final Graph graph;
+  private final KvLayout layout;
+  private final CpuWeights weights;
+  private final long spareBytes;
+  private final Crew crew;
+  private boolean warm;
+
+  CpuModel(Model model, int threads) {
+    graph = model.graph();
+    layout = KvPool.layoutOf(model);
+    try {
+      if (model.weights() instanceof Weights.Random) {
+        long bytes = Short.BYTES * graph.weights().stream().mapToLong(Weight::elements).sum();
+        require("The weights", bytes, AvailableMemory.bytes(), "choose a smaller model");
+      }
+      weights = new CpuWeights(model, arena);
+      long available = AvailableMemory.bytes();
+      require("The weights", weights.mappedBytes(), available, "choose a smaller model");
+      spareBytes = available - weights.mappedBytes();
+      weights.pageIn();
+    } catch (RuntimeException e) {
+      arena.close();
+      throw e;
+    }
+    crew = new Crew(threads);
+  }
+
+  @Override
+  public String deviceName() {
+    return "CPU, " + crew.threads() + (crew.threads() == 1 ? " thread" : " threads");
+  }
+
+  @Override
+  public KvLayout kvLayout() {
+    return layout;
+  }
+
+  @Override
+  public long spareBytes() {
+    return spareBytes;
+  }
+
+  @Override
+  public long workspaceBytes(Limits limits) {
+    return Workspace.bytes(graph, limits, crew.threads());
+  }
+
+  @Override
+  public int preferredStepTokens() {
+    return STEP_TOKENS;
+  }
+
+  @Override
+  public Runner open(Limits limits, int pages) {
+    long bytes = pages * layout.pageBytes() + workspaceBytes(limits);
+    require("The KV pool and workspace", bytes, spareBytes, "lower --kv-cache-tokens");
+    warmUp();
+    return new CpuRunner(graph, weights, layout, limits, pages, crew);
+  }
+
+  @Override
+  public synchronized void close() {
+    crew.close();
+    if (arena.scope().isAlive()) {
+      arena.close();
+    }
+  }
+
+  private synchronized void warmUp() {
+    if (!warm) {
+      WarmUp.run(graph, weights, layout);
+      warm = true;
+    }
+  }
+
+  private static void require(String what, long bytes, long available, String remedy) {
+    if (bytes > available) {
+      throw new DeviceException(
+          "%s need %d MiB of memory, but %d MiB are available; free some, or %s"
+              .formatted(what, bytes >> 20, available >> 20, remedy));
+    }
+  }
+}

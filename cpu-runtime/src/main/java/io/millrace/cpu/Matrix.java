@@ -1,0 +1,94 @@
+package io.millrace.cpu;
+
+import static io.millrace.cpu.Memory.FLOAT;
+import static io.millrace.cpu.Memory.LANES;
+
+import io.millrace.model.Precision;
+import io.millrace.model.Tensor;
+import io.millrace.model.Weight;
+
+/**
+ * A weight in its stored precision, and the kernels that read that precision.
+ *
+ * <p>A vector of 16-bit numbers widens most cheaply into its even and its odd ones. So kernels take
+ * each {@link #BLOCK} of columns in that order, and inputs are arranged to match: see {@link
+ * #slot}.
+ */
+abstract sealed class Matrix permits F32Matrix, F16Matrix, Bf16Matrix {
+  static final int BLOCK = 2 * LANES;
+
+  /** The rows that {@link #dots} multiplies at once. */
+  static final int DOTS = 4;
+
+  final Precision precision;
+  final int rows;
+  final int columns;
+
+  /** The columns in whole blocks. The rest are handled one by one. */
+  final int blocked;
+
+  /** Keeps the memory behind the addresses alive. */
+  private final Tensor tensor;
+
+  Matrix(Weight weight, Tensor tensor) {
+    this.tensor = tensor;
+    precision = tensor.precision();
+    rows = weight.rows();
+    columns = weight.columns();
+    blocked = columns - columns % BLOCK;
+  }
+
+  static Matrix of(Weight weight, Tensor tensor) {
+    if (!tensor.data().isNative()
+        || tensor.data().byteSize() != weight.elements() * tensor.precision().bytes()) {
+      throw new IllegalArgumentException(tensor + " is not the native memory of " + weight);
+    }
+    return switch (tensor.precision()) {
+      case F32 -> new F32Matrix(weight, tensor);
+      case F16 -> new F16Matrix(weight, tensor);
+      case BF16 -> new Bf16Matrix(weight, tensor);
+    };
+  }
+
+  /** The number stored at {@code address}. */
+  abstract float number(long address);
+
+  /**
+   * Writes the sums over the blocked columns of four rows, {@code stride} bytes apart, times an
+   * arranged input.
+   */
+  abstract void dots(long first, long stride, long input, long sums);
+
+  /** Gives the address of {@code count} rows as arranged floats, in {@code scratch} if need be. */
+  abstract long floats(int first, int count, long scratch);
+
+  /** Where the kernels expect the input of a column. */
+  final int slot(int column) {
+    if (precision == Precision.F32 || column >= blocked) {
+      return column;
+    }
+    return (column & -BLOCK) + (column & 1) * LANES + (column & (BLOCK - 1)) / 2;
+  }
+
+  final long address(int row) {
+    return tensor.data().address() + (long) row * columns * precision.bytes();
+  }
+
+  /** Writes a row as floats, from {@code firstColumn} on. */
+  final void read(int row, int firstColumn, long to) {
+    long from = address(row);
+    for (int column = firstColumn; column < columns; column++) {
+      Memory.set(to + column * FLOAT, number(from + (long) column * precision.bytes()));
+    }
+  }
+
+  /** What {@link #dots} leaves out of a row's sum. */
+  final float remainder(int row, long x) {
+    float sum = 0;
+    for (int column = blocked; column < columns; column++) {
+      float weight = number(address(row) + (long) column * precision.bytes());
+      sum += weight * Memory.get(x + column * FLOAT);
+    }
+    return sum;
+  }
+}

@@ -1,0 +1,48 @@
+package io.millrace.cpu;
+
+import static io.millrace.cpu.Memory.FLOAT;
+import static io.millrace.cpu.Memory.FLOATS;
+import static io.millrace.cpu.Memory.LANES;
+import static io.millrace.cpu.Memory.get;
+import static io.millrace.cpu.Memory.load;
+import static io.millrace.cpu.Memory.set;
+import static io.millrace.cpu.Memory.store;
+
+import jdk.incubator.vector.FloatVector;
+
+/** Rotary positions, for any even head width. A token's angles serve every head of every layer. */
+final class Rotation {
+  private Rotation() {}
+
+  /** Writes the cosine of each pair's angle, and then the sines. */
+  static void angles(float[] frequencies, int position, long to) {
+    for (int i = 0; i < frequencies.length; i++) {
+      float angle = position * frequencies[i];
+      set(to + i * FLOAT, (float) Math.cos(angle));
+      set(to + (frequencies.length + i) * FLOAT, (float) Math.sin(angle));
+    }
+  }
+
+  static void rotate(long head, long angles, long to, int pairs) {
+    long half = pairs * FLOAT;
+    int i = 0;
+    for (; i < FLOATS.loopBound(pairs); i += LANES) {
+      long at = i * FLOAT;
+      FloatVector x = load(head + at);
+      FloatVector y = load(head + half + at);
+      FloatVector cos = load(angles + at);
+      FloatVector sin = load(angles + half + at);
+      store(to + at, x.mul(cos).sub(y.mul(sin)));
+      store(to + half + at, y.mul(cos).add(x.mul(sin)));
+    }
+    for (; i < pairs; i++) {
+      long at = i * FLOAT;
+      float x = get(head + at);
+      float y = get(head + half + at);
+      float cos = get(angles + at);
+      float sin = get(angles + half + at);
+      set(to + at, x * cos - y * sin);
+      set(to + half + at, y * cos + x * sin);
+    }
+  }
+}
