@@ -8,6 +8,7 @@ import io.millrace.kafka.EmbeddedBroker;
 import io.millrace.kafka.Topics;
 import io.millrace.schemas.Json;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.URI;
@@ -96,7 +97,7 @@ abstract class BridgeFixture {
   static Socket postRaw(String body) throws IOException {
     Socket socket = new Socket();
     socket.setReceiveBufferSize(16 << 10);
-    socket.connect(new InetSocketAddress("127.0.0.1", bridge.port()));
+    socket.connect(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), bridge.port()));
     String request =
         "POST %s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s"
             .formatted(TEXT, body.length(), body.replace('\'', '"'));

@@ -11,6 +11,7 @@ import io.millrace.schemas.Results;
 import io.millrace.schemas.avro.FinishReason;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
@@ -47,7 +48,7 @@ class ServerTest extends BridgeFixture {
 
   @Test
   void malformedHttpGetsAnOpenAiError() throws IOException {
-    try (Socket client = new Socket("127.0.0.1", bridge.port())) {
+    try (Socket client = new Socket(InetAddress.ofLiteral("127.0.0.1"), bridge.port())) {
       client
           .getOutputStream()
           .write("GET /health HTTP/1.1\r\nContent-Length: x\r\n\r\n".getBytes(UTF_8));

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.StringReader;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.nio.charset.StandardCharsets;
@@ -118,7 +119,7 @@ public final class EmbeddedBroker implements AutoCloseable {
   private static ServerSocket reserve(int port) throws IOException {
     ServerSocket socket = new ServerSocket();
     try {
-      socket.bind(new InetSocketAddress(HOST, port));
+      socket.bind(new InetSocketAddress(InetAddress.ofLiteral(HOST), port));
       return socket;
     } catch (IOException | IllegalArgumentException e) {
       socket.close();

@@ -37,8 +37,7 @@ final class UnsupportedFields {
 
   /** Equality under which 1 and 1.0 are the same. */
   private static final Comparator<JsonNode> BY_VALUE =
-      (a, b) ->
-          (a.isNumber() && b.isNumber() ? a.doubleValue() == b.doubleValue() : a.equals(b)) ? 0 : 1;
+      (a, b) -> (a.equals(b) || sameNumber(a, b)) ? 0 : 1;
 
   private UnsupportedFields() {}
 
@@ -73,6 +72,10 @@ final class UnsupportedFields {
                         .collect(Collectors.joining())));
       }
     }
+  }
+
+  private static boolean sameNumber(JsonNode a, JsonNode b) {
+    return a.isNumber() && b.isNumber() && a.doubleValue() == b.doubleValue();
   }
 
   private static JsonNode table(String json) {

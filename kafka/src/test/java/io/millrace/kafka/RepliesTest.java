@@ -1,0 +1,178 @@
+package io.millrace.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.millrace.schemas.Deltas;
+import io.millrace.schemas.Encoding;
+import io.millrace.schemas.RequestRules;
+import io.millrace.schemas.Results;
+import io.millrace.schemas.avro.Delta;
+import io.millrace.schemas.avro.FinishReason;
+import io.millrace.schemas.avro.Result;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Every record made here is sent to a real broker, whose reply topics are as small as allowed. */
+class RepliesTest {
+  private static final Topics SMALL = new Topics("small");
+  private static final int LIMIT = TopicLayout.MIN_RECORD_BYTES;
+  private static final PlainHeader TRACE = new PlainHeader("trace", new byte[] {1, 2});
+
+  private static EmbeddedBroker broker;
+  private static KafkaProducer<byte[], byte[]> producer;
+  private static Replies replies;
+
+  @BeforeAll
+  static void start(@TempDir Path folder) throws Exception {
+    broker = EmbeddedBroker.start(0, folder);
+    create(LIMIT, SMALL.tokens(), SMALL.results(), SMALL.deadLetters());
+    replies = new Replies(SMALL.createMissing(broker.bootstrapServers()));
+    producer = new KafkaProducer<>(Clients.producer(broker.bootstrapServers()));
+  }
+
+  @AfterAll
+  static void stop() {
+    producer.close();
+    broker.close();
+  }
+
+  @Test
+  void existingTopicsAreReportedAsTheyAre() {
+    TopicLayout layout = replies.layout();
+    assertThat(layout.shapes().get(SMALL.results())).isEqualTo(new TopicLayout.Shape(2, LIMIT));
+    assertThat(layout.partitions(SMALL.requests())).isEqualTo(4);
+    assertThat(SMALL.createMissing(broker.bootstrapServers())).isEqualTo(layout);
+  }
+
+  @Test
+  void topicTooSmallForAnErrorIsRefused() throws Exception {
+    create(LIMIT - 1, "tiny.results");
+    assertThatThrownBy(() -> new Topics("tiny").createMissing(broker.bootstrapServers()))
+        .isInstanceOf(KafkaSetupException.class)
+        .hasMessageContainingAll("tiny.results", "max.message.bytes");
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void repliesUseTheRequestsEncodingAndOnlyTheResultHasItsHeaders(Encoding encoding)
+      throws Exception {
+    ReplyTo to = new ReplyTo("r", encoding, 1, List.of(TRACE));
+    Delta piece = Deltas.of("r", 1, 0, "a", 7);
+    var delta = sent(replies.delta(to, piece));
+    var result = sent(replies.result(to, answer("a")));
+
+    assertThat(delta.value()).isEqualTo(encoding.encode(piece));
+    assertThat(delta.headers()).isEmpty();
+    assertThat(result.value()).isEqualTo(encoding.encode(answer("a")));
+    assertThat(result.headers()).containsExactly(TRACE);
+    assertThat(List.of(delta, result))
+        .allSatisfy(
+            record -> {
+              assertThat(record.key()).asString(UTF_8).isEqualTo("r");
+              assertThat(record.partition()).isEqualTo(1);
+            });
+  }
+
+  @Test
+  void partitionThatDoesNotExistFallsToTheKey() throws Exception {
+    for (int partition : new int[] {-1, 2, Integer.MAX_VALUE}) {
+      ReplyTo to = new ReplyTo("r", Encoding.JSON, partition, List.of());
+      assertThat(sent(replies.result(to, answer("a"))).partition()).isNull();
+    }
+  }
+
+  @Test
+  void resultsOfEverySizeAroundTheLimitAreAccepted() throws Exception {
+    ReplyTo to = new ReplyTo("r", Encoding.AVRO, null, List.of(TRACE));
+    Set<FinishReason> reasons = new HashSet<>();
+    for (int length = LIMIT - 200; length < LIMIT; length += 2) {
+      var record = sent(replies.result(to, answer("x".repeat(length))));
+      assertThat(record.headers()).containsExactly(TRACE);
+      reasons.add(Encoding.decode(record.value(), Result.class).getFinishReason());
+    }
+    assertThat(reasons).containsExactlyInAnyOrder(FinishReason.stop, FinishReason.error);
+  }
+
+  @Test
+  void oversizedRepliesBecomeSmallErrorsEvenWithTheWorstIdAndHeaders() throws Exception {
+    String id = "\"".repeat(RequestRules.MAX_ID_BYTES);
+    ReplyTo to =
+        new ReplyTo(id, Encoding.JSON, null, List.of(new PlainHeader("big", new byte[LIMIT])));
+
+    Result result = Encoding.decode(sent(replies.result(to, answer("a"))).value(), Result.class);
+    assertThat(result.getError().getMessage()).contains("small.results takes " + LIMIT);
+    var record = sent(replies.delta(to, Deltas.of(id, 1, 5, "x".repeat(LIMIT), 7)));
+    Delta delta = Encoding.decode(record.value(), Delta.class);
+    assertThat(delta.getError().getCode()).isEqualTo("reply_too_large");
+    assertThat(delta.getPosition()).isEqualTo(5);
+  }
+
+  @Test
+  void largestRequestFitsItsTopicAndIsADeadLetterUnchanged() throws Exception {
+    Replies roomy = new Replies(Topics.DEFAULT.createMissing(broker.bootstrapServers()));
+    byte[] value = new byte[RequestRules.MAX_REQUEST_BYTES];
+    var headers = List.of(new PlainHeader("big", new byte[60_000]));
+    sent(
+        new ProducerRecord<>(
+            Topics.DEFAULT.requests(), null, new byte[256], value, List.copyOf(headers)));
+
+    var letter = sent(roomy.deadLetter(null, value, headers, "why"));
+    assertThat(letter.value()).isSameAs(value);
+    assertThat(letter.headers()).hasSize(2).contains(headers.getFirst());
+    assertThat(cause(letter)).isEqualTo("why");
+  }
+
+  @Test
+  void oversizedDeadLetterKeepsItsCause() throws Exception {
+    var keyed = sent(replies.deadLetter(new byte[] {7}, new byte[LIMIT], List.of(TRACE), "why"));
+    assertThat(keyed.key()).containsExactly(7);
+    assertThat(keyed.value()).isNull();
+    assertThat(cause(keyed)).startsWith("Left out").endsWith("why");
+
+    var bare = sent(replies.deadLetter(new byte[LIMIT], null, List.of(), "닭".repeat(LIMIT)));
+    assertThat(cause(bare)).startsWith("Left out").endsWith("닭");
+  }
+
+  private static Result answer(String text) {
+    return Results.finished("r", "m", 1, text, FinishReason.stop, 7);
+  }
+
+  private static String cause(ProducerRecord<byte[], byte[]> letter) {
+    return new String(letter.headers().lastHeader(Replies.CAUSE_HEADER).value(), UTF_8);
+  }
+
+  private static ProducerRecord<byte[], byte[]> sent(ProducerRecord<byte[], byte[]> record)
+      throws Exception {
+    producer.send(record).get();
+    return record;
+  }
+
+  private static void create(int maxBytes, String... topics) throws Exception {
+    Map<String, String> limit = Map.of("max.message.bytes", Integer.toString(maxBytes));
+    try (Admin admin = Admin.create(Clients.admin(broker.bootstrapServers()))) {
+      admin
+          .createTopics(
+              Stream.of(topics)
+                  .map(name -> new NewTopic(name, 2, (short) 1).configs(limit))
+                  .toList())
+          .all()
+          .get();
+    }
+  }
+}
