@@ -1,0 +1,78 @@
+package io.millrace.cli.bench;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.millrace.cli.OpenAiClient;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** The whole path of any server with OpenAI's /v1/completions and vLLM's {@code ignore_eos}. */
+final class EndpointTarget implements Target {
+  private final OpenAiClient client;
+  private final String model;
+
+  /** Takes over {@code client}, and closes it. */
+  EndpointTarget(OpenAiClient client) {
+    this.client = client;
+    try {
+      model = client.model();
+    } catch (RuntimeException e) {
+      client.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public String describe() {
+    return model.replaceAll("\\p{Cc}", "") + " at " + client.url();
+  }
+
+  @Override
+  public int stream(int[] prompt, int outputTokens, Runnable onToken) {
+    AtomicInteger generated = new AtomicInteger();
+    client.stream(
+        "/v1/completions",
+        request(prompt, outputTokens),
+        chunk -> {
+          for (int i = tokensIn(chunk.at("/choices/0")); i > 0; i--) {
+            onToken.run();
+            generated.incrementAndGet();
+          }
+          // A server may put several tokens in a chunk without saying so; its own count is right.
+          generated.set(chunk.at("/usage/completion_tokens").asInt(generated.get()));
+        });
+    return generated.get();
+  }
+
+  @Override
+  public void close() {
+    client.close();
+  }
+
+  private ObjectNode request(int[] prompt, int outputTokens) {
+    ObjectNode request =
+        JsonNodeFactory.instance
+            .objectNode()
+            .put("model", model)
+            .put("max_tokens", outputTokens)
+            .put("temperature", 0)
+            .put("ignore_eos", true)
+            .put("return_token_ids", true)
+            .put("stream", true);
+    request.putObject("stream_options").put("include_usage", true);
+    ArrayNode ids = request.putArray("prompt");
+    Arrays.stream(prompt).forEach(ids::add);
+    return request;
+  }
+
+  private static int tokensIn(JsonNode choice) {
+    if (choice.path("token_ids").isArray()) {
+      return choice.get("token_ids").size();
+    }
+    boolean onlyEnds =
+        choice.hasNonNull("finish_reason") && choice.path("text").asText("").isEmpty();
+    return choice.isMissingNode() || onlyEnds ? 0 : 1;
+  }
+}
