@@ -13,6 +13,7 @@ import io.vertx.core.http.HttpServerOptions;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
@@ -29,6 +30,7 @@ public final class Bridge implements AutoCloseable {
   private final Exchanges exchanges;
   private final ReplyReader reader;
   private final HttpServer server;
+  private final AtomicBoolean closed = new AtomicBoolean();
 
   private Bridge(BridgeSettings settings, LongSupplier nanoClock) {
     this.settings = settings;
@@ -93,6 +95,9 @@ public final class Bridge implements AutoCloseable {
   /** Tells every waiting client that the bridge is stopping, and cancels its request. */
   @Override
   public void close() {
+    if (closed.getAndSet(true)) {
+      return;
+    }
     try (writer) {
       reader.close();
       onLoop(
