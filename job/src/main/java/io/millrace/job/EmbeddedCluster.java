@@ -35,6 +35,7 @@ public final class EmbeddedCluster implements AutoCloseable {
   private final InProcessReporter reporter;
   private final MiniCluster cluster;
   private @Nullable JobID job;
+  private boolean ran;
   private long lastFailureMillis;
 
   /** Starts nothing yet. {@code settings} must have been through {@link LocalPlacement}. */
@@ -72,11 +73,16 @@ public final class EmbeddedCluster implements AutoCloseable {
     return reporter.scrape();
   }
 
-  /** Logs a restart that has happened since the last call, and throws if the job has ended. */
-  public void check() {
+  /**
+   * Throws if the job has ended, and logs a restart that has happened since the last call.
+   *
+   * @param starting whether the job has yet to be ready, in which case a restart throws too
+   */
+  public void check(boolean starting) {
     var graph = cluster.getArchivedExecutionGraph(job).join();
+    ran = !starting;
     ErrorInfo error = graph.getFailureInfo();
-    if (graph.getState().isTerminalState()) {
+    if (graph.getState().isTerminalState() || (starting && error != null)) {
       throw error == null
           ? new JobException("The job has ended as " + graph.getState())
           : failure(thrown(error));
@@ -89,12 +95,12 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   @Override
   public void close() {
-    if (job != null) {
+    if (job != null && ran) {
       try {
         // So that the next start does not answer again what has just been answered.
-        cluster.triggerCheckpoint(job).get(3, TimeUnit.SECONDS);
+        cluster.triggerCheckpoint(job).get(10, TimeUnit.SECONDS);
       } catch (ExecutionException | TimeoutException e) {
-        LOG.debug("There is no last checkpoint", e);
+        LOG.warn("The last checkpoint failed, so the next start may repeat recent answers");
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
       }

@@ -7,7 +7,12 @@ import java.io.UncheckedIOException;
 
 /** The bytes of the job's own records: between operators, on the fabric and in checkpoints. */
 final class Cbor {
-  private static final ObjectMapper MAPPER = new CBORMapper();
+  private static final ObjectMapper MAPPER =
+      CBORMapper.builder()
+          .registerSubtypes(Order.class.getPermittedSubclasses())
+          .registerSubtypes(Work.class.getPermittedSubclasses())
+          .registerSubtypes(Signal.class.getPermittedSubclasses())
+          .build();
 
   private Cbor() {}
 

@@ -1,10 +1,14 @@
 package io.millrace.cli.bench;
 
+import io.millrace.cli.CommandException;
+import io.millrace.cli.EngineFlags;
 import io.millrace.cli.ServerOptions;
+import io.millrace.job.JobSettings;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.flink.configuration.Configuration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -18,6 +22,13 @@ public final class BenchCommand implements Runnable {
   @Spec private CommandSpec command;
   @Mixin private ServerOptions server;
   @Mixin private WorkloadOptions shape;
+
+  @Option(
+      names = "--engine",
+      description = "Measure an engine alone, as the flags below describe it, and not a server.")
+  private boolean alone;
+
+  @Mixin private EngineFlags engine;
 
   @Option(
       names = "--seed",
@@ -39,6 +50,13 @@ public final class BenchCommand implements Runnable {
   }
 
   private Target openTarget() {
+    Configuration config = engine.toConfiguration();
+    if (alone) {
+      return new EngineTarget(JobSettings.from(config));
+    }
+    if (!config.keySet().isEmpty()) {
+      throw new CommandException("A running server's engine cannot be changed. Add --engine.");
+    }
     return new EndpointTarget(server.client());
   }
 

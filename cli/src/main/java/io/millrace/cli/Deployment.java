@@ -1,0 +1,139 @@
+package io.millrace.cli;
+
+import io.millrace.bridge.Bridge;
+import io.millrace.bridge.BridgeSettings;
+import io.millrace.job.EmbeddedCluster;
+import io.millrace.job.JobOptions;
+import io.millrace.job.JobSettings;
+import io.millrace.job.LocalPlacement;
+import io.millrace.kafka.EmbeddedBroker;
+import io.millrace.model.ModelFolder;
+import io.millrace.schemas.avro.Status;
+import io.millrace.text.ChatTemplate;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.util.FileUtils;
+import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
+
+/** A broker, the job and a bridge, all in this process. */
+final class Deployment implements AutoCloseable {
+  /**
+   * Where it listens and keeps its data. A port of 0 is any free one.
+   *
+   * @param dataDir null for a temporary folder, deleted at the end
+   */
+  record Site(
+      String host, int port, @Nullable String apiKey, int kafkaPort, @Nullable Path dataDir) {}
+
+  private final Deque<AutoCloseable> parts;
+  private final String bootstrapServers;
+  private final boolean chats;
+  private final EmbeddedCluster cluster;
+  private final Bridge bridge;
+
+  /** The checks that are quick come first, and a download only after the ports are ours. */
+  private Deployment(Configuration given, Site site, Deque<AutoCloseable> parts) {
+    this.parts = parts;
+    JobSettings settings = JobSettings.from(given);
+    ModelFolder model = ModelFolder.resolve(settings.model().name());
+    chats = ChatTemplate.load(model.path()).isPresent();
+    Configuration config = LocalPlacement.decide(given);
+
+    Path data = dataFolder(site.dataDir());
+    bootstrapServers =
+        config
+            .getOptional(JobOptions.BOOTSTRAP_SERVERS)
+            .orElseGet(
+                () ->
+                    own(EmbeddedBroker.start(site.kafkaPort(), data.resolve("kafka")))
+                        .bootstrapServers());
+    cluster = own(new EmbeddedCluster(config.set(JobOptions.BOOTSTRAP_SERVERS, bootstrapServers)));
+    bridge =
+        own(
+            Bridge.start(
+                new BridgeSettings(
+                    site.host(),
+                    site.port(),
+                    bootstrapServers,
+                    settings.topics(),
+                    site.apiKey(),
+                    cluster::metrics)));
+    if (!settings.model().randomWeights()) {
+      model.load();
+    }
+    cluster.start(data.resolve("checkpoints"));
+  }
+
+  static Deployment start(Configuration config, Site site) {
+    var parts = new ArrayDeque<AutoCloseable>();
+    try {
+      return new Deployment(config, site, parts);
+    } catch (RuntimeException e) {
+      IOUtils.closeAllQuietly(parts);
+      throw e;
+    }
+  }
+
+  /** Waits until a request would be served. Throws if the job ends first. */
+  Status awaitReady() throws InterruptedException {
+    while (true) {
+      Optional<Status> status = bridge.status();
+      cluster.check(status.isEmpty());
+      if (status.isPresent()) {
+        return status.get();
+      }
+      Thread.sleep(100);
+    }
+  }
+
+  /** Throws if the job has ended. */
+  void check() {
+    cluster.check(false);
+  }
+
+  String url() {
+    return bridge.url();
+  }
+
+  String bootstrapServers() {
+    return bootstrapServers;
+  }
+
+  /** Whether the model has a chat template. */
+  boolean chats() {
+    return chats;
+  }
+
+  @Override
+  public void close() {
+    try {
+      IOUtils.closeAll(parts);
+    } catch (Exception e) {
+      throw new IllegalStateException("Not everything stopped cleanly", e);
+    }
+  }
+
+  private <T extends AutoCloseable> T own(T part) {
+    parts.push(part);
+    return part;
+  }
+
+  private Path dataFolder(@Nullable Path given) {
+    try {
+      if (given != null) {
+        return Files.createDirectories(given);
+      }
+      Path temporary = Files.createTempDirectory("millrace-");
+      parts.push(() -> FileUtils.deleteDirectory(temporary.toFile()));
+      return temporary;
+    } catch (IOException e) {
+      throw new CommandException("The data folder cannot be made: " + e);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package io.millrace.cli;
+
+import io.millrace.job.JobOptions;
+import io.millrace.operators.Device;
+import java.util.Map;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.Configuration;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that describe an engine. Each sets the configuration key of the same name. */
+public final class EngineFlags {
+  @Option(
+      names = "--model",
+      paramLabel = "ID_OR_FOLDER",
+      description = "A Hugging Face model id or a folder. Default: SmolLM2-135M-Instruct.")
+  @Nullable String model;
+
+  @Option(
+      names = "--device",
+      paramLabel = "auto|cpu|cuda",
+      description = "cuda fails if there is no usable GPU. Default: auto.")
+  @Nullable Device device;
+
+  @Option(
+      names = "--max-model-len",
+      paramLabel = "N",
+      description = "The most tokens in a prompt and its answer. Default: the model's limit.")
+  @Nullable Integer maxModelLen;
+
+  @Option(
+      names = "--kv-cache-tokens",
+      paramLabel = "N",
+      description = "The size of each worker's KV pool. Default: what fits.")
+  @Nullable Integer kvCacheTokens;
+
+  @Option(
+      names = "--max-sequences",
+      paramLabel = "N",
+      description = "Requests that a worker runs at once. Default: 256.")
+  @Nullable Integer maxSequences;
+
+  @Option(
+      names = "--step-tokens",
+      paramLabel = "N",
+      description = "Tokens in one step, and so in a prompt's chunk. Default: suits the device.")
+  @Nullable Integer stepTokens;
+
+  @Option(
+      names = "--random-weights",
+      description = "Make the weights up from config.json, to measure speed.")
+  @Nullable Boolean randomWeights;
+
+  @Option(
+      names = "-D",
+      paramLabel = "KEY=VALUE",
+      description = "Any other key of Millrace's or Flink's configuration.")
+  @Nullable Map<String, String> others;
+
+  public Configuration toConfiguration() {
+    var config = Configuration.fromMap(others == null ? Map.of() : others);
+    set(config, JobOptions.MODEL, model);
+    set(config, JobOptions.DEVICE, device);
+    set(config, JobOptions.MAX_MODEL_LEN, maxModelLen);
+    set(config, JobOptions.KV_CACHE_TOKENS, kvCacheTokens);
+    set(config, JobOptions.MAX_SEQUENCES, maxSequences);
+    set(config, JobOptions.STEP_TOKENS, stepTokens);
+    set(config, JobOptions.RANDOM_WEIGHTS, randomWeights);
+    return config;
+  }
+
+  static <T> void set(Configuration config, ConfigOption<T> option, @Nullable T flag) {
+    if (flag != null) {
+      config.set(option, flag);
+    }
+  }
+}

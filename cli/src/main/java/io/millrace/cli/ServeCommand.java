@@ -1,0 +1,129 @@
+package io.millrace.cli;
+
+import static io.millrace.cli.EngineFlags.set;
+
+import io.millrace.job.JobOptions;
+import io.millrace.job.Layout;
+import io.millrace.schemas.avro.Status;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import org.apache.flink.configuration.Configuration;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "serve",
+    sortOptions = false,
+    description = "Start a Kafka broker, the Flink job and the HTTP bridge.")
+final class ServeCommand implements Callable<Integer> {
+  @Mixin final EngineFlags engine = new EngineFlags();
+
+  @Option(names = "--prefill", paramLabel = "N", description = "Prefill workers. Default: 1.")
+  @Nullable Integer prefill;
+
+  @Option(names = "--decode", paramLabel = "N", description = "Decode workers. Default: 1.")
+  @Nullable Integer decode;
+
+  @Option(
+      names = "--layout",
+      paramLabel = "auto|split|shared",
+      description = "auto is shared where prefill and decode would be on the same GPU.")
+  @Nullable Layout layout;
+
+  @Option(
+      names = "--fabric",
+      paramLabel = "auto|efa|shm|tcp",
+      description = "The libfabric provider. auto is efa where it exists, and otherwise tcp.")
+  @Nullable String fabric;
+
+  @Option(
+      names = "--host",
+      paramLabel = "ADDRESS",
+      description = "Where HTTP listens. Default: ${DEFAULT-VALUE}.")
+  String host = "127.0.0.1";
+
+  @Option(names = "--port", paramLabel = "N", description = "Default: ${DEFAULT-VALUE}.")
+  int port = 8000;
+
+  @Option(
+      names = "--api-key",
+      paramLabel = "KEY",
+      defaultValue = "${env:MILLRACE_API_KEY}",
+      description = "The bearer token that HTTP requires. Default: MILLRACE_API_KEY, or none.")
+  @Nullable String apiKey;
+
+  @Option(names = "--kafka-port", paramLabel = "N", description = "Default: ${DEFAULT-VALUE}.")
+  int kafkaPort = 9092;
+
+  @Option(
+      names = "--bootstrap-servers",
+      paramLabel = "HOSTS",
+      description = "Use this Kafka in place of the embedded one.")
+  @Nullable String bootstrapServers;
+
+  @Option(
+      names = "--data-dir",
+      paramLabel = "FOLDER",
+      description = "Keeps the broker's log and the checkpoints. Default: a temporary folder.")
+  @Nullable Path dataDir;
+
+  @Override
+  public Integer call() {
+    Configuration config = engine.toConfiguration();
+    set(config, JobOptions.PREFILL, prefill);
+    set(config, JobOptions.DECODE, decode);
+    set(config, JobOptions.LAYOUT, layout);
+    set(config, JobOptions.FABRIC, fabric);
+    set(config, JobOptions.BOOTSTRAP_SERVERS, bootstrapServers);
+    var site = new Deployment.Site(host, port, apiKey, kafkaPort, dataDir);
+    StopSignal.interrupts(Thread.currentThread());
+    try (var deployment = Deployment.start(config, site)) {
+      announce(deployment, deployment.awaitReady());
+      while (true) {
+        deployment.check();
+        Thread.sleep(1_000);
+      }
+    } catch (InterruptedException _) {
+      return 0;
+    } catch (RuntimeException e) {
+      // An interrupt in the middle of starting surfaces as a failure of whatever was starting.
+      if (StopSignal.received()) {
+        return 0;
+      }
+      throw e;
+    }
+  }
+
+  private void announce(Deployment deployment, Status status) {
+    String body =
+        deployment.chats()
+            ? "chat/completions -d '{\"messages\": [{\"role\": \"user\", \"content\": \"Hello!\"}]}'"
+            : "completions -d '{\"prompt\": \"Once upon a time\"}'";
+    System.out.printf(
+        """
+        Millrace is ready. Ctrl-C stops it.
+          Model         %s, context %d
+          Device        %s
+          Layout        %s, %d prefill and %d decode
+          KV transport  %s
+          Kafka         %s
+          HTTP          %s
+
+        curl %s/v1/%s -H 'Content-Type: application/json'%s
+        """,
+        status.getModel(),
+        status.getMaxModelLen(),
+        status.getDevice(),
+        status.getLayout(),
+        status.getPrefillWorkers(),
+        status.getDecodeWorkers(),
+        status.getTransport(),
+        deployment.bootstrapServers(),
+        deployment.url(),
+        deployment.url(),
+        body,
+        apiKey == null ? "" : " -H \"Authorization: Bearer $MILLRACE_API_KEY\"");
+  }
+}

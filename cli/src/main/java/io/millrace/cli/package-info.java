@@ -1,0 +1,2 @@
+/** The commands of {@code millrace}. Each runs on the main thread. */
+package io.millrace.cli;

@@ -1,0 +1,94 @@
+package io.millrace.cli;
+
+import static io.millrace.testkit.GreedyOracle.GPT2;
+import static io.millrace.testkit.GreedyOracle.SMOLLM2;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.millrace.engine.backend.Backend;
+import io.millrace.testkit.GreedyOracle;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Real weights through HTTP, Kafka, Flink and libfabric give the answers of transformers. */
+class GreedyOracleTest {
+  /** The CPU computes in float32, as the oracle does. */
+  private static final double CPU_NEAR_TIE = 0.002;
+
+  /** The GPU rounds activations to bf16, whose steps are 0.125 at the size of these logits. */
+  private static final double GPU_NEAR_TIE = 0.25;
+
+  @ParameterizedTest
+  @ValueSource(strings = {GPT2, SMOLLM2})
+  void onTheCpuAloneAndConcurrently(String model) {
+    try (var served = Served.start("model=" + model, "layout=split")) {
+      alone(served, model, CPU_NEAR_TIE);
+      concurrently(served, model, CPU_NEAR_TIE);
+      assertEveryPromptCrossed(served, 40);
+    }
+  }
+
+  @Test
+  void inTheSharedLayoutWithAPoolSmallEnoughToPreempt() {
+    try (var served = Served.start("model=" + GPT2, "layout=shared", "kv-cache-tokens=1024")) {
+      concurrently(served, GPT2, CPU_NEAR_TIE);
+
+      assertThat(served.http().metric("kv_transfers_total")).isZero();
+      assertThat(served.http().metric("recomputed_tokens_total", "preemption")).isPositive();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"shared", "split"})
+  void onTheGpuAloneAndConcurrently(String layout) {
+    Backend.named("cuda").obstacle().ifPresent(obstacle -> abort(obstacle));
+    try (var served = Served.start("model=" + SMOLLM2, "device=cuda", "layout=" + layout)) {
+      alone(served, SMOLLM2, GPU_NEAR_TIE);
+      concurrently(served, SMOLLM2, GPU_NEAR_TIE);
+      assertEveryPromptCrossed(served, layout.equals("split") ? 40 : 0);
+    }
+  }
+
+  private static void alone(Served served, String model, double nearTie) {
+    for (GreedyOracle.Case expected : GreedyOracle.of(model).cases()) {
+      check(served.http().answer(request(expected, false)), expected, nearTie);
+    }
+  }
+
+  private static void concurrently(Served served, String model, double nearTie) {
+    List<GreedyOracle.Case> cases = GreedyOracle.of(model).cases();
+    List<CompletableFuture<Http.Answer>> answers =
+        cases.stream().map(expected -> served.http().ask(request(expected, true))).toList();
+    assertThat(answers).hasSize(20);
+    for (int i = 0; i < cases.size(); i++) {
+      check(answers.get(i).join(), cases.get(i), nearTie);
+    }
+    served.awaitIdle();
+  }
+
+  private static void assertEveryPromptCrossed(Served served, int transfers) {
+    assertThat(served.http().metric("kv_transfers_total")).isEqualTo(transfers);
+    assertThat(served.http().metric("kv_transfer_failures_total")).isZero();
+    assertThat(served.http().metric("prefill_tokens_computed_total", "role=\"decode\"")).isZero();
+  }
+
+  static Map<String, Object> request(GreedyOracle.Case expected, boolean stream) {
+    var body = expected.chat() ? Http.chat(expected.prompt()) : Http.completion(expected.prompt());
+    body = Http.with(body, "max_tokens", expected.tokens().length, "ignore_eos", true);
+    return stream
+        ? Http.with(body, "stream", true, "stream_options", Map.of("include_usage", true))
+        : body;
+  }
+
+  private static void check(Http.Answer answer, GreedyOracle.Case expected, double nearTie) {
+    assertThat(answer.usage().path("prompt_tokens").asInt())
+        .isEqualTo(expected.promptTokens().length);
+    if (expected.assertMatches(answer.tokens(), nearTie) == expected.tokens().length) {
+      assertThat(answer.text()).isEqualTo(expected.text());
+    }
+  }
+}

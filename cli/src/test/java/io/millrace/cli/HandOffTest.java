@@ -1,0 +1,113 @@
+package io.millrace.cli;
+
+import static io.millrace.testkit.GreedyOracle.GPT2;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.cli.TamperingTransport.Fault;
+import io.millrace.testkit.GreedyOracle;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Decode really runs on the pages that prefill computed, and says so when it cannot. */
+class HandOffTest {
+  private static final int NEW_TOKENS = 12;
+  private static final GreedyOracle.Case LONG =
+      GreedyOracle.of(GPT2).cases().stream()
+          .max(Comparator.comparingInt(expected -> expected.promptTokens().length))
+          .orElseThrow();
+  private static final int PROMPT = LONG.promptTokens().length;
+  private static final int[] EXPECTED = Arrays.copyOf(LONG.tokens(), NEW_TOKENS);
+
+  /** Chunks of 50 tokens end in the middle of pages. */
+  @AutoClose
+  private static final Served SERVED =
+      Served.start("model=" + GPT2, "fabric=tcp", "step-tokens=50", "lease=5s");
+
+  @AfterEach
+  void everyPageReturns() {
+    TamperingTransport.fault = Fault.NONE;
+    SERVED.awaitIdle();
+  }
+
+  @Test
+  void thePagesCrossAndDecodeComputesNoPromptToken() {
+    Counts before = Counts.of(SERVED.http());
+
+    assertThat(ask(SERVED).join().tokens()).isEqualTo(EXPECTED);
+
+    long pageBytes = 2 * 12 * 768 * 16 * Float.BYTES;
+    assertThat(Counts.of(SERVED.http()).since(before))
+        .isEqualTo(new Counts(1, Math.ceilDiv(PROMPT, 16) * pageBytes, 0, PROMPT, 0));
+  }
+
+  @Test
+  void corruptingThePagesChangesEverythingAfterTheFirstToken() {
+    TamperingTransport.fault = Fault.CORRUPT;
+
+    assertThat(ask(SERVED).join().tokens()).startsWith(EXPECTED[0]).isNotEqualTo(EXPECTED);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"FAIL, failed_transfer", "STALL, expired_lease"})
+  void pagesThatCannotBeTrustedAreRecomputedAndCounted(Fault fault, String cause) {
+    Counts before = Counts.of(SERVED.http());
+    TamperingTransport.fault = fault;
+
+    assertThat(ask(SERVED).join().tokens()).isEqualTo(EXPECTED);
+
+    assertThat(Counts.of(SERVED.http()).since(before))
+        .isEqualTo(new Counts(0, 0, 1, PROMPT, PROMPT));
+    assertThat(SERVED.http().metric("recomputed_tokens_total", cause)).isEqualTo(PROMPT);
+  }
+
+  @Test
+  void severalWorkersOfEachKindShareTheWorkOverSharedMemory() {
+    try (var served = Served.start("model=" + GPT2, "fabric=shm", "prefill=2", "decode=3")) {
+      Http http = served.http();
+      assertThat(Counts.of(http)).isEqualTo(new Counts(0, 0, 0, 0, 0));
+
+      List<CompletableFuture<Http.Answer>> answers =
+          Stream.generate(() -> ask(served)).limit(6).toList();
+
+      assertThat(answers).allSatisfy(a -> assertThat(a.join().tokens()).isEqualTo(EXPECTED));
+      assertThat(http.metric("kv_transfers_total", "provider=\"shm\"")).isEqualTo(6);
+      assertThat(http.metric("prefill_tokens_computed_total", "subtask_index=\"1\"")).isPositive();
+      assertThat(http.metric("generated_tokens_total", "subtask_index=\"2\"")).isPositive();
+      assertThat(http.metric("time_to_first_token_seconds_bucket", "le=\"+Inf\"")).isEqualTo(6);
+    }
+  }
+
+  private static CompletableFuture<Http.Answer> ask(Served served) {
+    return served
+        .http()
+        .ask(Http.completion(LONG.prompt(), "max_tokens", NEW_TOKENS, "ignore_eos", true));
+  }
+
+  private record Counts(long transfers, long bytes, long failures, long byPrefill, long byDecode) {
+    static Counts of(Http http) {
+      return new Counts(
+          http.metric("kv_transfers_total"),
+          http.metric("kv_transfer_bytes_total"),
+          http.metric("kv_transfer_failures_total"),
+          http.metric("prefill_tokens_computed_total", "role=\"prefill\""),
+          http.metric("prefill_tokens_computed_total", "role=\"decode\""));
+    }
+
+    Counts since(Counts before) {
+      return new Counts(
+          transfers - before.transfers,
+          bytes - before.bytes,
+          failures - before.failures,
+          byPrefill - before.byPrefill,
+          byDecode - before.byDecode);
+    }
+  }
+}

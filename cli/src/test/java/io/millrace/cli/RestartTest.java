@@ -1,0 +1,112 @@
+package io.millrace.cli;
+
+import static io.millrace.cli.Kafka.TOPICS;
+import static io.millrace.testkit.GreedyOracle.GPT2;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.millrace.fabric.FabricShuffleServiceFactory;
+import io.millrace.job.JobOptions;
+import io.millrace.job.MillraceJob;
+import io.millrace.kafka.EmbeddedBroker;
+import io.millrace.testkit.GreedyOracle;
+import java.nio.file.Path;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.JobManagerOptions;
+import org.apache.flink.configuration.RestOptions;
+import org.apache.flink.configuration.TaskManagerOptions;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.shuffle.ShuffleServiceOptions;
+import org.apache.flink.runtime.testutils.MiniClusterResourceConfiguration;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.test.junit5.InjectMiniCluster;
+import org.apache.flink.test.junit5.MiniClusterExtension;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A request that is unfinished when the job stops is answered when it runs again. */
+class RestartTest {
+  private static final GreedyOracle.Case CASE = GreedyOracle.of(GPT2).cases().getFirst();
+  private static final int NEW_TOKENS = 200;
+
+  @TempDir Path folder;
+
+  @Test
+  void aDataFolderCarriesItToAnotherLayout() {
+    try (var served = Served.start(folder, "model=" + GPT2, "layout=split", "decode=2")) {
+      served.kafka().request("done", Http.completion("Hi", "max_tokens", 1));
+      served.kafka().result("done");
+      begin(served.kafka());
+    }
+    try (var served = Served.start(folder, "model=" + GPT2, "layout=shared")) {
+      assertAnswered(served.kafka());
+
+      assertThat(served.http().metric("recomputed_tokens_total", "restore"))
+          .isEqualTo(CASE.promptTokens().length);
+      assertThat(served.http().metric("generated_tokens_total")).isEqualTo(NEW_TOKENS);
+    }
+  }
+
+  @Nested
+  class OnAMiniCluster {
+    @RegisterExtension
+    static final MiniClusterExtension CLUSTER =
+        new MiniClusterExtension(
+            new MiniClusterResourceConfiguration.Builder()
+                .setConfiguration(clusterConfig())
+                .setNumberTaskManagers(2)
+                .build());
+
+    @Test
+    void itOutlivesATaskManager(@InjectMiniCluster MiniCluster cluster) throws Exception {
+      try (var broker = EmbeddedBroker.start(0, folder);
+          var kafka = new Kafka(broker.bootstrapServers())) {
+        Configuration config = Served.config("model=" + GPT2, "memory-share=0.4");
+        config.addAll(clusterConfig().set(JobOptions.BOOTSTRAP_SERVERS, broker.bootstrapServers()));
+        var environment = StreamExecutionEnvironment.getExecutionEnvironment(config);
+        MillraceJob.define(environment);
+        var job = environment.executeAsync();
+        begin(kafka);
+        cluster.triggerCheckpoint(job.getJobID()).join();
+
+        cluster.terminateTaskManager(0).join();
+        cluster.startTaskManager();
+
+        assertAnswered(kafka);
+        assertThat(kafka.read(TOPICS.tokens(), "long"::equals, NEW_TOKENS + 1))
+            .as("the stream, which began again")
+            .filteredOn(delta -> Kafka.json(delta).path("position").asInt() == 0)
+            .hasSize(2);
+        job.cancel().join();
+      }
+    }
+  }
+
+  static Configuration clusterConfig() {
+    return new Configuration()
+        .set(
+            ShuffleServiceOptions.SHUFFLE_SERVICE_FACTORY_CLASS,
+            FabricShuffleServiceFactory.class.getName())
+        .set(JobManagerOptions.ADDRESS, "127.0.0.1")
+        .set(JobManagerOptions.BIND_HOST, "127.0.0.1")
+        .set(TaskManagerOptions.HOST, "127.0.0.1")
+        .set(TaskManagerOptions.BIND_HOST, "127.0.0.1")
+        .set(RestOptions.ADDRESS, "127.0.0.1")
+        .set(RestOptions.BIND_ADDRESS, "127.0.0.1");
+  }
+
+  private static void begin(Kafka kafka) {
+    kafka.request(
+        "long", Http.with(GreedyOracleTest.request(CASE, true), "max_tokens", NEW_TOKENS));
+    kafka.first(TOPICS.tokens(), "long");
+  }
+
+  private static void assertAnswered(Kafka kafka) {
+    JsonNode tokens = kafka.result("long").path("token_ids");
+    assertThat(tokens.valueStream().mapToInt(JsonNode::intValue).toArray())
+        .hasSize(NEW_TOKENS)
+        .startsWith(CASE.tokens());
+  }
+}
