@@ -21,7 +21,7 @@ final class Attention {
     // barriers and alignment.
     int page = shape.headPageBytes();
     store = kernels.find("store_kv", "store_kv");
-    decode = kernels.find("decode_attention", "decode_attention", Integer.getInteger("x.stages", 3) * page);
+    decode = kernels.find("decode_attention", "decode_attention", 3 * page);
     prefill =
         kernels.hopper()
             ? kernels.find("hopper_attention", "hopper_attention", 6 * page + 2048)

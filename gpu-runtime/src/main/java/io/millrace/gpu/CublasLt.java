@@ -21,6 +21,7 @@ import static org.bytedeco.cuda.global.cublas.cublasLtMatmulPreferenceSetAttribu
 import static org.bytedeco.cuda.global.cublas.cublasLtMatrixLayoutCreate;
 import static org.bytedeco.cuda.global.cublas.cublasLtMatrixLayoutDestroy;
 import static org.bytedeco.cuda.global.cudart.CUDA_R_16BF;
+import static org.bytedeco.cuda.global.cudart.CUDA_R_16F;
 import static org.bytedeco.cuda.global.cudart.CUDA_R_32F;
 
 import io.millrace.engine.backend.DeviceException;
@@ -51,7 +52,8 @@ final class CublasLt {
   private final FloatPointer one = new FloatPointer(new float[] {1});
   private final FloatPointer zero = new FloatPointer(new float[] {0});
 
-  record Problem(int rows, int outputs, int inputs, Precision result) {}
+  /** See {@link Matrix} for the precision of the result. */
+  record Problem(int rows, int outputs, int inputs, Precision precision) {}
 
   /** One way to compute one problem. */
   interface Algorithm {
@@ -81,10 +83,11 @@ final class CublasLt {
   /** At least one algorithm, in the order of the library's own estimate. */
   List<Algorithm> algorithms(Problem problem, int most) {
     // The library counts by columns, so to it this is outᵀ = weight × inᵀ.
-    int result = problem.result() == Precision.F32 ? CUDA_R_32F : CUDA_R_16BF;
-    var a = layout(CUDA_R_16BF, problem.inputs(), problem.outputs());
-    var b = layout(CUDA_R_16BF, problem.inputs(), problem.rows());
-    var c = layout(result, problem.outputs(), problem.rows());
+    boolean f16 = problem.precision() == Precision.F16;
+    int operand = f16 ? CUDA_R_16F : CUDA_R_16BF;
+    var a = layout(operand, problem.inputs(), problem.outputs());
+    var b = layout(operand, problem.inputs(), problem.rows());
+    var c = layout(f16 ? CUDA_R_32F : CUDA_R_16BF, problem.outputs(), problem.rows());
     var found = new cublasLtMatmulHeuristicResult_t(most);
     resources.onClose(found::close);
     int[] count = new int[1];

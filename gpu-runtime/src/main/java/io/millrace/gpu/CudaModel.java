@@ -38,7 +38,7 @@ record CudaModel(
     DeviceWeights.place(fused, measure);
     if (measure.bytes() > resources.device().freeBytes()) {
       throw resources.outOfMemory(
-          measure.bytes(), "the weights in bf16", "Use a smaller model or a larger GPU.");
+          measure.bytes(), "the weights in 16 bits", "Use a smaller model or a larger GPU.");
     }
     long base = resources.allocate(measure.bytes(), "the weights");
     WeightPlacer placer = new WeightPlacer(base, model.weights(), kernels);

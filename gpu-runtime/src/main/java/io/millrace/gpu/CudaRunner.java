@@ -21,7 +21,11 @@ import java.util.Objects;
 final class CudaRunner implements Runner {
   private static final int MOST_IN_FLIGHT = 2;
 
+  /** Beyond this, cuBLAS's first choice is as fast as any. */
+  private static final int MOST_TUNED_ROWS = 512;
+
   private final Resources resources;
+  private final CudaModel model;
   private final Shape shape;
   private final StepBounds bounds;
   private final StepWriter writer;
@@ -34,7 +38,6 @@ final class CudaRunner implements Runner {
   private final Deque<Slot> idle = new ArrayDeque<>();
   private final Deque<Flight> flights = new ArrayDeque<>();
   private int latestSamples;
-  private boolean closed;
 
   /** The host's side of one step. */
   private record Slot(MemorySegment description, MemorySegment choices, Event done) {}
@@ -43,6 +46,8 @@ final class CudaRunner implements Runner {
 
   CudaRunner(Resources resources, CudaModel model, Limits limits, int pages) {
     this.resources = resources;
+    this.model = model;
+    model.resources().requireOpen("The model");
     shape = model.shape();
     bounds = new StepBounds(limits, shape.vocabulary(), pages);
     writer = model.stepWriter();
@@ -74,7 +79,6 @@ final class CudaRunner implements Runner {
     Slot slot = idle.element();
     StepWriter.Written written = writer.write(step, slot.description());
     stream.copy(workspace.step, slot.description().address(), written.bytes());
-    // Equal rows and samples mean that every row decodes, which is what graphs are kept for.
     graphs.getOrDefault(written.layout(), () -> pass.launch(written.layout())).run();
     latestSamples = written.samples();
     if (latestSamples > 0) {
@@ -106,15 +110,16 @@ final class CudaRunner implements Runner {
 
   @Override
   public void close() {
-    closed = true;
     pool.retire();
     resources.close();
   }
 
   private void enter(boolean allowed, String otherwise) {
-    if (closed || !allowed) {
-      throw new IllegalStateException(closed ? "The runner is closed" : otherwise);
+    if (!allowed) {
+      throw new IllegalStateException(otherwise);
     }
+    model.resources().requireOpen("The model");
+    resources.requireOpen("The runner");
     resources.device().bind();
   }
 
@@ -122,13 +127,15 @@ final class CudaRunner implements Runner {
     int longest = Math.min(limits.stepTokens(), limits.contextTokens());
     // A prompt leaves lifelike numbers in the buffers. Products of zeros would time too well.
     runPrompt(longest);
-    for (int bucket : Buckets.upTo(Math.min(limits.sequences(), limits.stepTokens()))) {
+    for (int bucket : Buckets.upTo(Math.min(MOST_TUNED_ROWS, limits.stepTokens()))) {
       pass.tuneLayers(bucket);
+    }
+    for (int bucket : Buckets.upTo(Math.min(limits.sequences(), limits.stepTokens()))) {
       pass.tuneLogits(bucket);
       StepLayout layout = writer.decoding(bucket);
       graphs.put(layout, stream.capture(() -> pass.launch(layout)));
     }
-    for (String rows : System.getProperty("x.tune", "").split("/")) if (!rows.isEmpty()) pass.tuneLayers(Integer.parseInt(rows));
+    // cuBLAS loads the code for a size when it first meets it.
     for (int tokens = longest / 2; tokens > 0; tokens /= 2) {
       runPrompt(tokens);
     }

@@ -94,7 +94,7 @@ final class Device {
     BytePointer text = new BytePointer((Pointer) null);
     String cause = cuGetErrorString(result, text) == CUDA_SUCCESS ? text.getString() : "unknown";
     String remedy =
-        result == CUDA_ERROR_OUT_OF_MEMORY ? " Free some memory, or lower --kv-cache-tokens." : "";
+        result == CUDA_ERROR_OUT_OF_MEMORY ? " Free some memory, or use a smaller KV pool." : "";
     throw new DeviceException(
         "CUDA could not %s: %s (error %d).%s".formatted(attempt, cause, result, remedy));
   }

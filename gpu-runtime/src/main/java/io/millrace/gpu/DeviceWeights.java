@@ -8,8 +8,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A fused model in device memory. Matrices are bf16. The other addresses are of float32 numbers,
- * and are 0 where the model has no such thing.
+ * A fused model in device memory. Bare addresses are of float32 numbers, and are 0 where the model
+ * has no such thing.
  */
 record DeviceWeights(
     Matrix embedding, long positions, List<Layer> layers, Norm finalNorm, Matrix head) {
@@ -32,10 +32,9 @@ record DeviceWeights(
   record Heads(
       int layer, float scale, long queryScale, long keyScale, float epsilon, long frequencies) {}
 
-  /** Where a model's weights are put. */
   static DeviceWeights place(FusedModel model, WeightPlacer placer) {
     int logitsWidth = model.shape().logitsWidth();
-    Matrix embedding = placer.padded(model.embedding(), logitsWidth);
+    Matrix embedding = placer.vocabulary(model.embedding(), logitsWidth);
     boolean tied = model.head().equals(model.embedding());
     return new DeviceWeights(
         embedding,
@@ -44,7 +43,7 @@ record DeviceWeights(
             .map(layer -> layer(layer.attention(), layer.feedForward(), placer))
             .toList(),
         norm(model.finalNorm(), placer),
-        tied ? embedding : placer.padded(model.head(), logitsWidth));
+        tied ? embedding : placer.vocabulary(model.head(), logitsWidth));
   }
 
   private static Layer layer(SelfAttention attention, FeedForward block, WeightPlacer placer) {

@@ -21,6 +21,7 @@ final class ForwardPass {
   private final Sampler sampler;
   private final Kernel embed;
   private final Kernel addNorm;
+  private final Kernel addFinalNorm;
   private final Kernel activate;
   private final Kernel keepRows;
 
@@ -34,7 +35,8 @@ final class ForwardPass {
     attention = new Attention(stream, kernels, shape, workspace, pool);
     sampler = new Sampler(stream, kernels, shape, workspace);
     embed = kernels.find("rows", "embed");
-    addNorm = kernels.find("rows", "add_norm");
+    addNorm = kernels.find("rows", "add_norm_bf16");
+    addFinalNorm = kernels.find("rows", "add_norm_f16");
     activate = kernels.find("rows", "activate");
     keepRows = kernels.find("rows", "keep_rows");
   }
@@ -45,7 +47,7 @@ final class ForwardPass {
     long table = weights.embedding().address();
     stream.launch(embed, rows, 1, residual, at.step, at.choices, table, weights.positions());
     List<Layer> layers = weights.layers();
-    addNorm(rows, residual, 0, 0, layers.getFirst().attentionNorm());
+    normalize(addNorm, rows, residual, 0, 0, layers.getFirst().attentionNorm());
     for (int i = 0; i < layers.size(); i++) {
       Layer layer = layers.get(i);
       boolean last = i == layers.size() - 1;
@@ -62,13 +64,14 @@ final class ForwardPass {
         attended = keepRows(step, at.keptAttended, attended, shape.attendedWidth() * BF16.bytes());
       }
       multiply(rows, at.update, attended, layer.out().matrix(), layer.up().matrix());
-      addNorm(rows, residual, at.update, layer.out().bias(), layer.feedForwardNorm());
+      normalize(addNorm, rows, residual, at.update, layer.out().bias(), layer.feedForwardNorm());
       multiply(rows, at.wide, at.normed, layer.up().matrix(), layer.down().matrix());
       activate(rows, layer);
       Matrix nextMatrix = last ? weights.head() : layers.get(i + 1).qkv().matrix();
       Norm nextNorm = last ? weights.finalNorm() : layers.get(i + 1).attentionNorm();
       multiply(rows, at.update, at.narrow, layer.down().matrix(), nextMatrix);
-      addNorm(rows, residual, at.update, layer.down().bias(), nextNorm);
+      normalize(
+          last ? addFinalNorm : addNorm, rows, residual, at.update, layer.down().bias(), nextNorm);
     }
     products.multiply(stream, logits(rows), weights.head(), null);
     sampler.launch(step);
@@ -87,7 +90,7 @@ final class ForwardPass {
   }
 
   private void tune(int rows, long out, long in, Function<Layer, Matrix> role) {
-    Operands operands = new Operands(out, BF16, in, rows, at.library);
+    Operands operands = new Operands(out, in, rows, at.library);
     weights.layers().stream()
         .map(role)
         .collect(groupingBy(Matrix::bytes))
@@ -96,17 +99,18 @@ final class ForwardPass {
   }
 
   private Operands logits(int rows) {
-    return new Operands(at.logits, F32, at.normed, rows, at.library);
+    return new Operands(at.logits, at.normed, rows, at.library);
   }
 
   private void multiply(int rows, long out, long in, Matrix matrix, Matrix next) {
-    products.multiply(stream, new Operands(out, BF16, in, rows, at.library), matrix, next);
+    products.multiply(stream, new Operands(out, in, rows, at.library), matrix, next);
   }
 
-  private void addNorm(int rows, long residual, long update, long bias, Norm norm) {
+  private void normalize(
+      Kernel kernel, int rows, long residual, long update, long bias, Norm norm) {
     long epsilon = Stream.bits(norm.epsilon());
     stream.launch(
-        addNorm, rows, 1, at.normed, residual, update, bias, norm.scale(), norm.shift(), epsilon);
+        kernel, rows, 1, at.normed, residual, update, bias, norm.scale(), norm.shift(), epsilon);
   }
 
   private void activate(int rows, Layer layer) {
@@ -118,7 +122,8 @@ final class ForwardPass {
           case GELU_TANH -> 1;
         };
     int blocks = Math.ceilDiv(width, 8 * activate.threads());
-    stream.launch(activate, rows, blocks, at.narrow, at.wide, layer.up().bias(), width, gated, gelu);
+    stream.launch(
+        activate, rows, blocks, at.narrow, at.wide, layer.up().bias(), width, gated, gelu);
   }
 
   private long keepRows(StepLayout step, long to, long from, int rowBytes) {

@@ -21,7 +21,6 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import org.bytedeco.cuda.nvrtc._nvrtcProgram;
@@ -44,7 +43,7 @@ final class KernelCompiler {
 
   KernelCompiler(String architecture, Shape shape, Path cache) {
     this.cache = cache;
-    options = new ArrayList<>(
+    options =
         List.of(
             "--gpu-architecture=" + architecture,
             "--std=c++17",
@@ -53,8 +52,7 @@ final class KernelCompiler {
             "-DHIDDEN=" + shape.hidden(),
             "-DHEADS=" + shape.heads(),
             "-DKV_HEADS=" + shape.kvHeads(),
-            "-DHEAD_WIDTH=" + shape.headWidth()));
-    for (String d : System.getProperty("x.defines", "").split("/")) if (!d.isEmpty()) options.add("-D" + d.replace(':', '='));
+            "-DHEAD_WIDTH=" + shape.headWidth());
   }
 
   static Path userCache() {
@@ -69,7 +67,8 @@ final class KernelCompiler {
     int[] minor = new int[1];
     nvrtcVersion(major, minor);
     String inputs = List.of(major[0], minor[0], options, headers, source).toString();
-    Path cached = cache.resolve(file + "-" + UUID.nameUUIDFromBytes(inputs.getBytes(UTF_8)) + ".cubin");
+    Path cached =
+        cache.resolve(file + "-" + UUID.nameUUIDFromBytes(inputs.getBytes(UTF_8)) + ".cubin");
     try {
       return Files.readAllBytes(cached);
     } catch (IOException _) {
@@ -79,7 +78,6 @@ final class KernelCompiler {
     }
   }
 
-  @SuppressWarnings("try") // The scope frees the pointers made inside it.
   private byte[] runNvrtc(String file, String source) {
     _nvrtcProgram program = new _nvrtcProgram();
     try (PointerScope _ = new PointerScope()) {

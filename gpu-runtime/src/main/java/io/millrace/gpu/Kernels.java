@@ -59,9 +59,6 @@ final class Kernels {
     check(
         cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, sharedBytes),
         attempt);
-    if (Integer.getInteger("x.carve", -1) >= 0) {
-      check(cuFuncSetAttribute(function, 9, Integer.getInteger("x.carve")), attempt);
-    }
     return new Kernel(function, threads[0], sharedBytes);
   }
 

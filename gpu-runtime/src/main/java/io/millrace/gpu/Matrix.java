@@ -1,8 +1,13 @@
 package io.millrace.gpu;
 
-/** Weights in device memory: {@code outputs} rows of {@code inputs} numbers in bf16. */
-record Matrix(long address, int outputs, int inputs) {
+import io.millrace.model.Precision;
+
+/**
+ * Weights in device memory: {@code outputs} rows of {@code inputs} numbers. A product reads rows of
+ * the same precision. It writes bf16 from bf16, and float32 from float16.
+ */
+record Matrix(long address, Precision precision, int outputs, int inputs) {
   long bytes() {
-    return (long) outputs * inputs * Shape.BF16_BYTES;
+    return (long) outputs * inputs * precision.bytes();
   }
 }

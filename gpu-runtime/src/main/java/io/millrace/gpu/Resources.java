@@ -23,6 +23,7 @@ import org.bytedeco.javacpp.Pointer;
 final class Resources implements AutoCloseable {
   private final Device device;
   private final Deque<Runnable> releases = new ArrayDeque<>();
+  private volatile boolean closed;
 
   Resources(Device device) {
     this.device = device;
@@ -44,6 +45,13 @@ final class Resources implements AutoCloseable {
 
   Device device() {
     return device;
+  }
+
+  /** A released handle would crash the JVM. */
+  void requireOpen(String owner) {
+    if (closed) {
+      throw new IllegalStateException(owner + " is closed");
+    }
   }
 
   /** A release's own failure is ignored: after a device fault, every call fails. */
@@ -69,7 +77,11 @@ final class Resources implements AutoCloseable {
     return new DeviceException(
         "Too little GPU memory for %s: %,d MiB are needed, and the %s has %,d MiB free. %s"
             .formatted(
-                purpose, Math.ceilDiv(bytes, 1 << 20), device.name(), device.freeBytes() >> 20, remedy));
+                purpose,
+                Math.ceilDiv(bytes, 1 << 20),
+                device.name(),
+                device.freeBytes() >> 20,
+                remedy));
   }
 
   /** Host memory that the device can reach, at the same address. */
@@ -85,6 +97,7 @@ final class Resources implements AutoCloseable {
   @Override
   public void close() {
     synchronized (device) {
+      closed = true;
       device.bind();
       synchronized (releases) {
         while (!releases.isEmpty()) {

@@ -18,7 +18,10 @@ final class StepWriter {
   private static final int TILE_QUERIES = 128;
 
   /** Below this, merging splits costs more than they save. */
-  private final int FEWEST_SPLIT_PAGES = Integer.getInteger("x.minpages", 4);
+  private static final int FEWEST_SPLIT_PAGES = 4;
+
+  /** How many blocks of decode attention fit in a multiprocessor's shared memory. */
+  private static final int RESIDENT_BLOCKS = 2;
 
   private final int group;
   private final int wantedSplits;
@@ -36,7 +39,7 @@ final class StepWriter {
 
   StepWriter(Shape shape, int multiprocessors) {
     group = shape.group();
-    wantedSplits = Math.max(1, Integer.getInteger("x.persm", 2) * multiprocessors / shape.kvHeads());
+    wantedSplits = Math.max(1, RESIDENT_BLOCKS * multiprocessors / shape.kvHeads());
   }
 
   /** The layout of every step of this many rows or a few fewer, if all of them decode. */
@@ -81,11 +84,15 @@ final class StepWriter {
       samples += slice.sampling() == null ? 0 : 1;
       pages += placed.pages();
     }
+    // As many samples as rows means that every slice is one token, and samples.
     StepLayout layout =
         samples == rows
             ? decoding(rows)
             : new StepLayout(
-                rows, samples, singles.isEmpty() ? 0 : singles.size() + wantedSplits - 1, tiles.size());
+                rows,
+                samples,
+                singles.isEmpty() ? 0 : singles.size() + wantedSplits - 1,
+                tiles.size());
 
     memory.asSlice(0, layout.tablesOffset()).fill((byte) 0);
     ByteBuffer out = memory.asByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
@@ -147,7 +154,12 @@ final class StepWriter {
       Placed chunk = tile.chunk();
       int tokens = chunk.slice().tokens().length;
       writeEntry(
-          out, chunk.firstRow(), chunk.table(), chunk.slice().position(), tokens, tile.firstQuery());
+          out,
+          chunk.firstRow(),
+          chunk.table(),
+          chunk.slice().position(),
+          tokens,
+          tile.firstQuery());
     }
   }
 

@@ -47,7 +47,7 @@ final class Stream {
     earlyStart.id(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
     earlyStart.value().programmaticStreamSerializationAllowed(1);
     config.gridDimZ(1).blockDimY(1).blockDimZ(1).hStream(handle).attrs(earlyStart);
-    config.numAttrs(resources.device().capability() >= 90 && !Boolean.getBoolean("x.nopdl") ? 1 : 0);
+    config.numAttrs(resources.device().capability() >= 90 ? 1 : 0);
   }
 
   Device device() {

@@ -1,6 +1,8 @@
 package io.millrace.gpu;
 
-import static io.millrace.gpu.Shape.BF16_BYTES;
+import static io.millrace.model.Precision.BF16;
+import static io.millrace.model.Precision.F16;
+import static io.millrace.model.Precision.F32;
 
 import io.millrace.model.Precision;
 import io.millrace.model.Tensor;
@@ -9,7 +11,6 @@ import io.millrace.model.Weights;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -39,18 +40,21 @@ final class WeightPlacer {
 
   Matrix stacked(List<Weight> parts) {
     int outputs = parts.stream().mapToInt(Weight::rows).sum();
-    return new Matrix(place(parts, BF16_BYTES, 0), outputs, parts.getFirst().columns());
+    return new Matrix(place(parts, BF16, 0), BF16, outputs, parts.getFirst().columns());
   }
 
-  /** The matrix, with rows of zeros after it. */
-  Matrix padded(Weight weight, int outputs) {
-    long address = base + block.reserve((long) outputs * weight.columns() * BF16_BYTES);
-    fills.add(upload -> fill(upload, weight, address, BF16_BYTES, 0));
-    return new Matrix(address, outputs, weight.columns());
+  /**
+   * A row for each token, then rows of zeros. It is float16: final norms have outliers, which turn
+   * bf16's rounding into errors of half a logit in GPT-2.
+   */
+  Matrix vocabulary(Weight weight, int outputs) {
+    long address = base + block.reserve((long) outputs * weight.columns() * F16.bytes());
+    fills.add(upload -> fill(upload, weight, address, F16, 0));
+    return new Matrix(address, F16, outputs, weight.columns());
   }
 
   long floats(List<Weight> parts) {
-    return parts.isEmpty() ? 0 : place(parts, Float.BYTES, 0);
+    return parts.isEmpty() ? 0 : place(parts, F32, 0);
   }
 
   long floats(@Nullable Weight weight) {
@@ -58,16 +62,16 @@ final class WeightPlacer {
   }
 
   long scale(Weight weight) {
-    return place(List.of(weight), Float.BYTES, 1);
+    return place(List.of(weight), F32, 1);
   }
 
   long constants(float @Nullable [] values) {
     if (values == null) {
       return 0;
     }
-    Tensor tensor = new Tensor(Precision.F32, MemorySegment.ofArray(values));
+    Tensor tensor = new Tensor(F32, MemorySegment.ofArray(values));
     long address = base + block.reserve(tensor.data().byteSize());
-    fills.add(upload -> convert(upload, tensor, address, Float.BYTES));
+    fills.add(upload -> convert(upload, tensor, address, F32));
     return address;
   }
 
@@ -81,31 +85,32 @@ final class WeightPlacer {
     }
   }
 
-  private long place(List<Weight> parts, int bytes, float randomMean) {
-    long first = base + block.reserve(parts.stream().mapToLong(Weight::elements).sum() * bytes);
+  private long place(List<Weight> parts, Precision precision, float randomMean) {
+    long first =
+        base + block.reserve(parts.stream().mapToLong(Weight::elements).sum() * precision.bytes());
     long next = first;
     for (Weight part : parts) {
       long address = next;
-      fills.add(upload -> fill(upload, part, address, bytes, randomMean));
-      next += part.elements() * bytes;
+      fills.add(upload -> fill(upload, part, address, precision, randomMean));
+      next += part.elements() * precision.bytes();
     }
     return first;
   }
 
-  private void fill(Upload upload, Weight weight, long address, int bytes, float randomMean) {
+  private void fill(
+      Upload upload, Weight weight, long address, Precision precision, float randomMean) {
     switch (weights) {
-      case Weights.Stored stored -> convert(upload, stored.read(weight), address, bytes);
+      case Weights.Stored stored -> convert(upload, stored.read(weight), address, precision);
       case Weights.Random(long seed) -> {
         Kernel kernel = kernels.find("weights", "fill_normal");
         long count = weight.elements();
-        upload
-            .stream()
+        upload.stream()
             .launch(
                 kernel,
                 Math.toIntExact(Math.ceilDiv(count, kernel.threads())),
                 1,
                 address,
-                bytes,
+                code(precision),
                 count,
                 Long.rotateLeft(seed, 40) ^ (address - base),
                 Stream.bits(randomMean),
@@ -114,17 +119,34 @@ final class WeightPlacer {
     }
   }
 
-  private void convert(Upload upload, Tensor tensor, long address, int bytes) {
+  private void convert(Upload upload, Tensor tensor, long address, Precision precision) {
     Precision stored = tensor.precision();
-    Kernel kernel = kernels.find("weights", "convert_" + stored.name().toLowerCase(Locale.ROOT));
+    Kernel kernel = kernels.find("weights", "convert");
     MemorySegment data = tensor.data();
     for (long done = 0; done < data.byteSize(); done += STAGING_BYTES) {
       int piece = (int) Math.min(STAGING_BYTES, data.byteSize() - done);
       int count = piece / stored.bytes();
-      long to = address + done / stored.bytes() * bytes;
+      long to = address + done / stored.bytes() * precision.bytes();
       long from = upload.staging().copyFrom(data.asSlice(done, piece)).address();
-      upload.stream().launch(kernel, Math.ceilDiv(count, kernel.threads()), 1, to, bytes, count, from);
+      upload.stream()
+          .launch(
+              kernel,
+              Math.ceilDiv(count, kernel.threads()),
+              1,
+              to,
+              code(precision),
+              count,
+              from,
+              code(stored));
       upload.stream().await();
     }
+  }
+
+  private static int code(Precision precision) {
+    return switch (precision) {
+      case F32 -> 0;
+      case F16 -> 1;
+      case BF16 -> 2;
+    };
   }
 }

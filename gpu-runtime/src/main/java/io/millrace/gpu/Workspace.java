@@ -4,7 +4,9 @@ import static io.millrace.gpu.Shape.BF16_BYTES;
 
 import io.millrace.engine.backend.Limits;
 
-/** The addresses of a runner's buffers. Activations are bf16; residuals and logits are float32. */
+/**
+ * The addresses of a runner's buffers. Activations have 16 bits; residuals and logits are float32.
+ */
 final class Workspace {
   final long step;
   final long residual;
@@ -42,7 +44,8 @@ final class Workspace {
     residual = base + block.reserve(rows * shape.hidden() * Float.BYTES);
     normed = base + block.reserve(rows * shape.hidden() * BF16_BYTES);
     wide = base + block.reserve(rows * Math.max(shape.qkvWidth(), 2 * shape.inner()) * BF16_BYTES);
-    narrow = base + block.reserve(rows * Math.max(shape.attendedWidth(), shape.inner()) * BF16_BYTES);
+    narrow =
+        base + block.reserve(rows * Math.max(shape.attendedWidth(), shape.inner()) * BF16_BYTES);
     update = base + block.reserve(rows * shape.hidden() * BF16_BYTES);
     keptResidual = base + block.reserve(samples * shape.hidden() * Float.BYTES);
     keptAttended = base + block.reserve(samples * shape.attendedWidth() * BF16_BYTES);

@@ -2,12 +2,9 @@
 // heads. Bound by memory: each warp streams its quarter of every page and waits for no other.
 #include "flash.cuh"
 
-#ifndef STAGES_
-#define STAGES_ 3
-#endif
 constexpr int WARPS = 4;
 constexpr int THREADS = WARPS * 32;
-constexpr int STAGES = STAGES_;
+constexpr int STAGES = 3;
 constexpr int WARP_TOKENS = PAGE_TOKENS / WARPS;
 constexpr int WARP_PANEL_BYTES = WARP_TOKENS * LINE_BYTES;
 constexpr int STAGE_BYTES = 2 * PANELS * WARP_PANEL_BYTES;
@@ -59,7 +56,8 @@ INLINE void save(const Flash& flash, Partial (&heads)[GROUP]) {
   }
 }
 
-// `arrivals` starts as zeros and is left so. The last split of a sequence to arrive merges them all.
+// `arrivals` starts as zeros and is left so. The last split of a sequence to arrive merges them
+// all.
 KERNEL(THREADS)
 decode_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const int* tables,
                  float scale, const Split* splits, Partial* partials, u32* arrivals) {
@@ -88,11 +86,6 @@ decode_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const 
     commit_copies();
   };
 
-#ifndef NO_KV_PREFETCH
-  if (threadIdx.x < 4 && (int)threadIdx.x * PAGE_TOKENS < tokens && blockIdx.y < 33) {
-    prefetch(keys_of(layer, page_bytes, table[threadIdx.x], kv_head), 2 * KEYS_BYTES);
-  }
-#endif
   await_previous();
   UNROLLED for (int page = 0; page < STAGES; page++) fetch(page);
   const bf16* queries = qkv + (u64)split.row * QKV_WIDTH + kv_head * GROUP * HEAD_WIDTH;

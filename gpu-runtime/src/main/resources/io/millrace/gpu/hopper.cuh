@@ -16,9 +16,10 @@ struct Barrier {
 
   // Arrives, and keeps the phase open until copies have delivered this many bytes.
   INLINE void expect(int bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
-                 "r"(bytes)
-                 : "memory");
+    asm volatile(
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+        "r"(bytes)
+        : "memory");
   }
 
   INLINE void copy(void* to, const void* from, int bytes) {

@@ -37,7 +37,7 @@ INLINE void fetch(Pipeline& pipeline, char* layer, u64 page_bytes, const int* ta
       pipeline.drained[stage][kind].await(span / STAGES - 1);
       if (kind == VALUES && tokens < SPAN) {  // A weight of 0 would not cancel a stale NaN.
         for (int at = tokens * LINE_BYTES + lane * 16; at < SPAN_PANEL_BYTES; at += 32 * 16) {
-          UNROLLED for (auto& stale : to) *(uint4*)(stale + at) = make_uint4(0, 0, 0, 0);
+          UNROLLED for (auto& stale : to) * (uint4*)(stale + at) = make_uint4(0, 0, 0, 0);
         }
         publish_shared();
       }
@@ -52,13 +52,10 @@ INLINE void fetch(Pipeline& pipeline, char* layer, u64 page_bytes, const int* ta
   }
 }
 
-#ifdef NO_TURNS
-INLINE void await_turn(int group) {}
-INLINE void pass_turn(int group) {}
-#else
 INLINE void await_turn(int group) { asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory"); }
-INLINE void pass_turn(int group) { asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory"); }
-#endif
+INLINE void pass_turn(int group) {
+  asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
+}
 
 INLINE void attend(Pipeline& pipeline, Flash& flash, const int (&position)[2], int spans,
                    int group) {
@@ -97,9 +94,7 @@ INLINE void attend(Pipeline& pipeline, Flash& flash, const int (&position)[2], i
   for (int span = 1; span < spans; span++) {
     await_turn(group);
     start_scores(keys);
-#ifndef LATE_SHRINK
     flash.shrink_by(shrink);
-#endif
     start_values(pipeline.acquire(span - 1, VALUES));
     if (group == 0 || span + 1 < spans) pass_turn(group);
     await_products<1>(scores);
@@ -109,14 +104,9 @@ INLINE void attend(Pipeline& pipeline, Flash& flash, const int (&position)[2], i
     if (span + 1 < spans) keys = pipeline.acquire(span + 1, KEYS);
     await_products<0>(flash.out);
     pipeline.release(span - 1, VALUES);
-#ifdef LATE_SHRINK
-    flash.shrink_by(shrink);
-#endif
     Flash::round(scores, weights);
   }
-#ifndef LATE_SHRINK
   flash.shrink_by(shrink);
-#endif
   start_values(pipeline.acquire(spans - 1, VALUES));
   await_products<0>(flash.out);
 }

@@ -6,7 +6,8 @@
 #define INLINE __device__ __forceinline__
 #define UNROLLED _Pragma("unroll")
 
-using bf16 = unsigned short;
+enum class bf16 : unsigned short {};
+enum class f16 : unsigned short {};
 using u32 = unsigned int;
 using u64 = unsigned long long;
 
@@ -36,13 +37,35 @@ INLINE void prefetch(const void* address, u32 bytes) {
 #endif
 }
 
+// Two 16-bit numbers in one register.
+template <typename T = bf16>
 INLINE u32 pack(float low, float high) {
   u32 pair;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   return pair;
 }
 
-INLINE void store(bf16* to, float value) { *to = (bf16)pack(value, 0); }
+template <>
+INLINE u32 pack<f16>(float low, float high) {
+  u32 pair;
+  asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+
+INLINE float widen(float x) { return x; }
+INLINE float widen(bf16 x) { return __uint_as_float((u32)x << 16); }
+
+INLINE float widen(f16 x) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"((unsigned short)x));
+  return wide;
+}
+
+template <typename T>
+INLINE void store(T* to, float value) {
+  *to = (T)pack<T>(value, 0);
+}
+
 INLINE void store(float* to, float value) { *to = value; }
 
 // Eight neighbouring numbers: 16 bytes of bf16, the widest load there is.
@@ -54,13 +77,14 @@ struct Eight {
   }
 };
 
-INLINE Eight load(const bf16* from) {
+template <typename T>
+INLINE Eight load(const T* from) {
   const uint4 bits = *(const uint4*)from;
   const u32 pairs[4] = {bits.x, bits.y, bits.z, bits.w};
   Eight eight;
   UNROLLED for (int i = 0; i < 4; i++) {
-    eight.at[2 * i] = __uint_as_float(pairs[i] << 16);
-    eight.at[2 * i + 1] = __uint_as_float(pairs[i] & 0xffff0000u);
+    eight.at[2 * i] = widen((T)pairs[i]);
+    eight.at[2 * i + 1] = widen((T)(pairs[i] >> 16));
   }
   return eight;
 }
@@ -74,9 +98,11 @@ INLINE Eight load_or_zero(const float* vector, int column) {
   return vector ? load(vector + column) : Eight{};
 }
 
-INLINE void store(bf16* to, const Eight& eight) {
+template <typename T>
+INLINE void store(T* to, const Eight& eight) {
   const float* x = eight.at;
-  *(uint4*)to = make_uint4(pack(x[0], x[1]), pack(x[2], x[3]), pack(x[4], x[5]), pack(x[6], x[7]));
+  *(uint4*)to = make_uint4(pack<T>(x[0], x[1]), pack<T>(x[2], x[3]), pack<T>(x[4], x[5]),
+                           pack<T>(x[6], x[7]));
 }
 
 INLINE void store(float* to, const Eight& eight) {
@@ -115,11 +141,21 @@ INLINE T across_block(T value, Combine combine) {
 }
 
 // c (16 x 8) += a (16 x 16) * b (16 x 8), spread over a warp as PTX's mma.m16n8k16 lays down.
+#define MMA(type)                                                       \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type            \
+      ".f32 "                                                           \
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                  \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+
+template <typename T = bf16>
 INLINE void mma(float (&c)[4], const u32 (&a)[4], u32 b0, u32 b1) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+  MMA("bf16");
+}
+
+template <>
+INLINE void mma<f16>(float (&c)[4], const u32 (&a)[4], u32 b0, u32 b1) {
+  MMA("f16");
 }
 
 // The finalizer of SplitMix64, and the odd number that spaces its inputs.

@@ -3,53 +3,31 @@
 // library's product, it keeps memory busy while the small kernels around it run.
 #include "numbers.cuh"
 
-#ifndef WARPS_
-#define WARPS_ 8
-#endif
-#ifndef DEPTH_
-#define DEPTH_ 2
-#endif
-#ifndef HINT
-#define HINT 0
-#endif
-#ifndef LATE
-#define LATE 0
-#endif
-constexpr int WARPS = WARPS_;
+constexpr int WARPS = 8;
 constexpr int THREADS = WARPS * 32;
 constexpr int OUTPUTS = 16;  // Of a block, whose warps share out the inputs.
 constexpr int SPAN = 64;     // The inputs that a warp takes at a time.
-constexpr int DEPTH = DEPTH_;  // The spans that a warp has in flight.
+constexpr int DEPTH = 2;     // The spans that a warp has in flight.
+constexpr int PREFETCH_BLOCKS = 256;
 constexpr int PREFETCH_BYTES = 4096;
 
-INLINE uint4 load_once(const bf16* from) {
+// Not ld.global.nc, which the assembler would move below await_previous().
+INLINE uint4 load_once(const void* from) {
   uint4 bits;
-#if HINT == 0
   asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
                : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
                : "l"(from));
-#elif HINT == 1
-  asm volatile("ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-               : "l"(from));
-#else
-  u64 policy;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-  asm volatile("ld.global.L1::no_allocate.L2::cache_hint.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
-               : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-               : "l"(from), "l"(policy));
-#endif
   return bits;
 }
 
 // A sum does not depend on the order of its terms, so a lane gives mma eight neighbouring inputs
 // of both operands in place of the scattered ones that its layout names.
-template <int OCTETS, typename Out>
-INLINE void product(Out* out, const bf16* in, const bf16* weight, int rows, int inputs,
-                    const char* next, int next_bytes, int own) {
+template <int OCTETS, typename In, typename Out>
+INLINE void product(Out* out, const In* in, const In* weight, int rows, int inputs,
+                    const char* next, int next_bytes) {
   constexpr int ROUND = WARPS * SPAN;
   const int warp = threadIdx.x / 32, line = threadIdx.x % 32 / 4, quarter = threadIdx.x % 4;
-  const bf16* weights = weight + (u64)(blockIdx.x * OUTPUTS + line) * inputs + quarter * 8;
+  const In* weights = weight + (u64)(blockIdx.x * OUTPUTS + line) * inputs + quarter * 8;
   uint4 w[DEPTH][2][2], x[DEPTH][2][OCTETS] = {};
   const auto load_weights = [&](int slot, int k) {
     if (k >= inputs) return;
@@ -68,14 +46,8 @@ INLINE void product(Out* out, const bf16* in, const bf16* weight, int rows, int 
     }
   };
 
-  if (!LATE) release_next();
   UNROLLED for (int slot = 0; slot < DEPTH; slot++) load_weights(slot, slot * ROUND + warp * SPAN);
-  if (own && threadIdx.x < OUTPUTS && blockIdx.x < 528 && inputs > DEPTH * ROUND) {
-    prefetch(weight + (u64)(blockIdx.x * OUTPUTS + threadIdx.x) * inputs + DEPTH * ROUND,
-             min(own, 2 * (inputs - DEPTH * ROUND)));
-  }
   await_previous();
-  if (LATE == 1) release_next();
   UNROLLED for (int slot = 0; slot < DEPTH; slot++) load_rows(slot, slot * ROUND + warp * SPAN);
   float sums[OCTETS][4] = {};
   for (int first = warp * SPAN; first < inputs; first += DEPTH * ROUND) {
@@ -86,19 +58,20 @@ INLINE void product(Out* out, const bf16* in, const bf16* weight, int rows, int 
         const uint4 upper = w[slot][half][0], lower = w[slot][half][1];
         UNROLLED for (int octet = 0; octet < OCTETS; octet++) {
           const uint4 row = x[slot][half][octet];
-          mma(sums[octet], {upper.x, lower.x, upper.y, lower.y}, row.x, row.y);
-          mma(sums[octet], {upper.z, lower.z, upper.w, lower.w}, row.z, row.w);
+          mma<In>(sums[octet], {upper.x, lower.x, upper.y, lower.y}, row.x, row.y);
+          mma<In>(sums[octet], {upper.z, lower.z, upper.w, lower.w}, row.z, row.w);
         }
       }
       load_weights(slot, k + DEPTH * ROUND);
       load_rows(slot, k + DEPTH * ROUND);
     }
   }
-  if (LATE == 2) release_next();
+  release_next();  // Any sooner, and waiting blocks would crowd out working ones.
 
   // The last blocks to run fetch the start of the next product's weights.
-  const u64 ahead = ((u64)(gridDim.x - 1 - blockIdx.x) + threadIdx.x * 256) * PREFETCH_BYTES;
-  if (gridDim.x - blockIdx.x <= 256 && ahead + PREFETCH_BYTES <= next_bytes) {
+  const int from_end = gridDim.x - 1 - blockIdx.x;
+  const int ahead = (threadIdx.x * PREFETCH_BLOCKS + from_end) * PREFETCH_BYTES;
+  if (from_end < PREFETCH_BLOCKS && ahead + PREFETCH_BYTES <= next_bytes) {
     prefetch(next + ahead, PREFETCH_BYTES);
   }
 
@@ -117,14 +90,14 @@ INLINE void product(Out* out, const bf16* in, const bf16* weight, int rows, int 
   }
 }
 
-#define PRODUCT(name, OCTETS, Out)                                                              \
-  KERNEL(THREADS)                                                                               \
-  name(Out* out, const bf16* in, const bf16* weight, int rows, int inputs, const char* next,    \
-       int next_bytes, int own) {                                                               \
-    product<OCTETS>(out, in, weight, rows, inputs, next, next_bytes, own);                      \
+#define PRODUCT(name, OCTETS, In, Out)                                                   \
+  KERNEL(THREADS)                                                                        \
+  name(Out* out, const In* in, const In* weight, int rows, int inputs, const char* next, \
+       int next_bytes) {                                                                 \
+    product<OCTETS>(out, in, weight, rows, inputs, next, next_bytes);                    \
   }
 
-PRODUCT(product_8_bf16, 1, bf16)
-PRODUCT(product_8_f32, 1, float)
-PRODUCT(product_16_bf16, 2, bf16)
-PRODUCT(product_16_f32, 2, float)
+PRODUCT(product_8_bf16, 1, bf16, bf16)
+PRODUCT(product_16_bf16, 2, bf16, bf16)
+PRODUCT(product_8_f16, 1, f16, float)
+PRODUCT(product_16_f16, 2, f16, float)

@@ -6,7 +6,7 @@ constexpr int THREADS = 256;
 constexpr int STRIDE = THREADS * 8;
 
 KERNEL(THREADS)
-embed(float* residual, const Row* rows, const u64* choices, const bf16* table,
+embed(float* residual, const Row* rows, const u64* choices, const f16* table,
       const float* positions) {
   release_next();
   await_previous();
@@ -20,9 +20,9 @@ embed(float* residual, const Row* rows, const u64* choices, const bf16* table,
 }
 
 // residual += update + bias, then out = norm(residual): LayerNorm if there is a shift, else RMS.
-KERNEL(THREADS)
-add_norm(bf16* out, float* residual, const bf16* update, const float* bias, const float* scale,
-         const float* shift, float epsilon) {
+template <typename Out>
+INLINE void add_norm(Out* out, float* residual, const bf16* update, const float* bias,
+                     const float* scale, const float* shift, float epsilon) {
   constexpr int CHUNKS = (HIDDEN + STRIDE - 1) / STRIDE;
   const u64 row = (u64)blockIdx.x * HIDDEN;
   const auto each_chunk = [](auto visit) {
@@ -67,8 +67,19 @@ add_norm(bf16* out, float* residual, const bf16* update, const float* bias, cons
   });
 }
 
+#define ADD_NORM(name, Out)                                                                  \
+  KERNEL(THREADS)                                                                            \
+  name(Out* out, float* residual, const bf16* update, const float* bias, const float* scale, \
+       const float* shift, float epsilon) {                                                  \
+    add_norm(out, residual, update, bias, scale, shift, epsilon);                            \
+  }
+
+ADD_NORM(add_norm_bf16, bf16)
+ADD_NORM(add_norm_f16, f16)
+
 // out = f(in + bias). A gated row is twice as wide, and its second half multiplies the first.
-KERNEL(THREADS) activate(bf16* out, const bf16* in, const float* bias, int width, int gated, int gelu) {
+KERNEL(THREADS)
+activate(bf16* out, const bf16* in, const float* bias, int width, int gated, int gelu) {
   release_next();
   await_previous();
   const int column = blockIdx.y * STRIDE + threadIdx.x * 8;

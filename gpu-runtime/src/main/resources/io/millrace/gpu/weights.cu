@@ -3,41 +3,32 @@
 
 constexpr int THREADS = 256;
 
-INLINE void put(void* to, int bytes, u64 index, float value) {
-  if (bytes == 4) {
-    store((float*)to + index, value);
-  } else {
-    store((bf16*)to + index, value);
-  }
+// As WeightPlacer.java numbers them.
+enum Precision { F32, F16, BF16 };
+
+INLINE float get(const void* from, Precision precision, u64 i) {
+  if (precision == F32) return widen(((const float*)from)[i]);
+  return precision == F16 ? widen(((const f16*)from)[i]) : widen(((const bf16*)from)[i]);
 }
 
-INLINE u64 begin() {
+INLINE void put(void* to, Precision precision, u64 i, float value) {
+  if (precision == F32) store((float*)to + i, value);
+  if (precision == F16) store((f16*)to + i, value);
+  if (precision == BF16) store((bf16*)to + i, value);
+}
+
+KERNEL(THREADS)
+convert(void* to, Precision precision, u64 count, const void* from, Precision stored) {
   await_previous();
-  return (u64)blockIdx.x * THREADS + threadIdx.x;
+  const u64 i = (u64)blockIdx.x * THREADS + threadIdx.x;
+  if (i < count) put(to, precision, i, get(from, stored, i));
 }
 
-KERNEL(THREADS) convert_f32(void* to, int bytes, u64 count, const float* from) {
-  const u64 i = begin();
-  if (i < count) put(to, bytes, i, from[i]);
-}
-
-KERNEL(THREADS) convert_bf16(void* to, int bytes, u64 count, const bf16* from) {
-  const u64 i = begin();
-  if (i < count) put(to, bytes, i, __uint_as_float((u32)from[i] << 16));
-}
-
-KERNEL(THREADS) convert_f16(void* to, int bytes, u64 count, const unsigned short* from) {
-  const u64 i = begin();
-  if (i >= count) return;
-  float value;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(from[i]));
-  put(to, bytes, i, value);
-}
-
-KERNEL(THREADS) fill_normal(void* to, int bytes, u64 count, u64 seed, float mean, float deviation) {
-  const u64 i = begin();
-  if (i >= count) return;
+KERNEL(THREADS)
+fill_normal(void* to, Precision precision, u64 count, u64 seed, float mean, float deviation) {
+  await_previous();
+  const u64 i = (u64)blockIdx.x * THREADS + threadIdx.x;
   const u64 bits = mix(mix(seed) + i * GOLDEN);
   const float normal = sqrtf(-2 * logf(uniform(bits))) * cospif(2 * uniform(bits << 32));
-  put(to, bytes, i, mean + deviation * normal);
+  if (i < count) put(to, precision, i, mean + deviation * normal);
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Slice;
+import io.millrace.model.Precision;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -31,8 +32,13 @@ class AttentionTest {
 
   @ParameterizedTest
   @CsvSource({
-    "8, 2, 128, true", "7, 1, 128, true", "16, 1, 128, true", "9, 3, 64, true", "2, 2, 64, true",
-    "8, 2, 128, false", "7, 1, 64, false"
+    "8, 2, 128, true",
+    "7, 1, 128, true",
+    "16, 1, 128, true",
+    "9, 3, 64, true",
+    "2, 2, 64, true",
+    "8, 2, 128, false",
+    "7, 1, 64, false"
   })
   void raggedStepsOverAPoolOfNansMatchAPlainSoftmax(
       int heads, int kvHeads, int width, boolean fastest) {
@@ -43,7 +49,9 @@ class AttentionTest {
       long pool = bench.resources.allocate(poolBytes, "pages");
       bench.poison(pool, poolBytes);
       Kernels kernels =
-          fastest ? new Kernels(bench.resources, shape) : new Kernels(bench.resources, shape, false);
+          fastest
+              ? new Kernels(bench.resources, shape)
+              : new Kernels(bench.resources, shape, false);
       Attention attention = new Attention(bench.stream, kernels, shape, bench.workspace, pool);
       List<Integer> free = new ArrayList<>(IntStream.range(0, 4 * PAGES).boxed().toList());
       Collections.shuffle(free, random);
@@ -71,7 +79,7 @@ class AttentionTest {
     for (int i = 0; i < step.size(); i++) {
       Slice slice = step.get(i);
       float[] chunk = Arrays.copyOfRange(qkv[i], slice.position() * width, slice.end() * width);
-      bench.writeBf16(bench.workspace.wide + 2L * rows * width, chunk);
+      bench.write(bench.workspace.wide + 2L * rows * width, chunk, Precision.BF16);
       rows += slice.tokens().length;
     }
     bench.poison(bench.workspace.narrow, 2L * rows * shape.attendedWidth());

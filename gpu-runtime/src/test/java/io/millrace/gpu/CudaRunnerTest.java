@@ -46,7 +46,8 @@ class CudaRunnerTest {
       float[] expected = openAndRun(model);
       List<CompletableFuture<float[]>> runs = new ArrayList<>();
       for (int i = 0; i < 8; i++) {
-        runs.add(CompletableFuture.supplyAsync(() -> openAndRun(model), Thread.ofPlatform()::start));
+        runs.add(
+            CompletableFuture.supplyAsync(() -> openAndRun(model), Thread.ofPlatform()::start));
       }
       runs.forEach(run -> assertThat(run.join()).isEqualTo(expected));
     }
@@ -62,6 +63,16 @@ class CudaRunnerTest {
         CompletableFuture.runAsync(() -> roundTripLastPage(kv)).join();
       }
       assertThatThrownBy(() -> kv.allocatePinned(8)).isInstanceOf(DeviceException.class);
+    }
+  }
+
+  @Test
+  void aClosedModelIsRefusedBeforeAnyNativeCall() {
+    LoadedModel model = load();
+    try (Runner runner = model.open(LIMITS, 2)) {
+      model.close();
+      assertThatThrownBy(() -> runner.submit(PROMPT)).hasMessage("The model is closed");
+      assertThatThrownBy(() -> model.open(LIMITS, 2)).hasMessage("The model is closed");
     }
   }
 

@@ -21,8 +21,6 @@ class ProductsTest {
       Random random = new Random(inputs);
       float[] weights = Workbench.gaussians(random, outputs * inputs);
       float[] rowsIn = Workbench.gaussians(random, MOST_ROWS * inputs);
-      Matrix matrix = new Matrix(upload(bench, weights), outputs, inputs);
-      long in = upload(bench, rowsIn);
       long out = bench.resources.allocate(4L * MOST_ROWS * outputs, "a product");
       Products products = new Products(bench.resources, new Kernels(bench.resources, SHAPE));
 
@@ -33,25 +31,27 @@ class ProductsTest {
             expected[i] += rowsIn[i / outputs * inputs + k] * weights[i % outputs * inputs + k];
           }
         }
-        for (Precision result : List.of(Precision.BF16, Precision.F32)) {
-          Operands operands = new Operands(out, result, in, rows, bench.workspace.library);
+        for (Precision precision : List.of(Precision.BF16, Precision.F16)) {
+          Matrix matrix = new Matrix(upload(bench, weights, precision), precision, outputs, inputs);
+          long in = upload(bench, rowsIn, precision);
+          Operands operands = new Operands(out, in, rows, bench.workspace.library);
           products.tune(bench.stream, operands, List.of(matrix));
           bench.poison(out, 4L * MOST_ROWS * outputs);
           products.multiply(bench.stream, operands, matrix, matrix);
-          boolean exact = result == Precision.F32;
+          boolean exact = precision == Precision.F16;
           float[] actual =
               exact ? bench.readFloats(out, expected.length) : bench.readBf16(out, expected.length);
           assertThat(Workbench.relativeError(actual, 0, expected))
-              .as("%d rows in %s", rows, result)
+              .as("%d rows in %s", rows, precision)
               .isLessThan(exact ? 1e-4 : 4e-3);
         }
       }
     }
   }
 
-  private static long upload(Workbench bench, float[] numbers) {
+  private static long upload(Workbench bench, float[] numbers, Precision precision) {
     long address = bench.resources.allocate(2L * numbers.length, "an operand");
-    bench.writeBf16(address, numbers);
+    bench.write(address, numbers, precision);
     return address;
   }
 }

@@ -61,7 +61,8 @@ class SamplerTest {
       List<Slice> step = new ArrayList<>();
       for (int seed = 0; seed < SEEDS; seed++) {
         step.add(new Slice(new int[1], 0, new int[1], new Sampling(temperature, topK, topP, seed)));
-        bench.write(bench.workspace.logits + 4L * seed * logits.length, MemorySegment.ofArray(logits));
+        bench.write(
+            bench.workspace.logits + 4L * seed * logits.length, MemorySegment.ofArray(logits));
       }
       new Sampler(bench.stream, new Kernels(bench.resources, SHAPE), SHAPE, bench.workspace)
           .launch(bench.describe(step));

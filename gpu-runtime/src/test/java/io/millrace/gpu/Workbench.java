@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Slice;
+import io.millrace.model.Precision;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Random;
@@ -35,7 +36,8 @@ final class Workbench implements AutoCloseable {
   static float[] gaussians(Random random, int count) {
     float[] numbers = new float[count];
     for (int i = 0; i < count; i++) {
-      numbers[i] = Float.intBitsToFloat(Float.floatToIntBits((float) random.nextGaussian()) & -65536);
+      numbers[i] =
+          Float.intBitsToFloat(Float.floatToIntBits((float) random.nextGaussian()) & -65536);
     }
     return numbers;
   }
@@ -62,10 +64,13 @@ final class Workbench implements AutoCloseable {
     write(address, MemorySegment.ofArray(new byte[(int) bytes]).fill((byte) -1));
   }
 
-  void writeBf16(long address, float[] numbers) {
+  void write(long address, float[] numbers, Precision precision) {
     short[] halves = new short[numbers.length];
     for (int i = 0; i < halves.length; i++) {
-      halves[i] = (short) (Float.floatToIntBits(numbers[i]) >> 16);
+      halves[i] =
+          precision == Precision.F16
+              ? Float.floatToFloat16(numbers[i])
+              : (short) (Float.floatToIntBits(numbers[i]) >> 16);
     }
     write(address, MemorySegment.ofArray(halves));
   }
@@ -85,7 +90,9 @@ final class Workbench implements AutoCloseable {
 
   void write(long address, MemorySegment data) {
     stream.copy(
-        address, resources.allocatePinned(data.byteSize()).copyFrom(data).address(), data.byteSize());
+        address,
+        resources.allocatePinned(data.byteSize()).copyFrom(data).address(),
+        data.byteSize());
     stream.await();
   }
 

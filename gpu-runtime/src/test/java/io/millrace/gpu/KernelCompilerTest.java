@@ -1,0 +1,47 @@
+package io.millrace.gpu;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class KernelCompilerTest {
+  private static final Shape SHAPE = new Shape(1, 3584, 28, 4, 128, 64, 64);
+
+  @TempDir Path folder;
+
+  @BeforeEach
+  void requireNvrtc() {
+    Workbench.requireGpu();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"sm_80", "sm_89", "sm_100", "sm_120"})
+  void everyKernelCompilesForOtherCards(String architecture) {
+    KernelCompiler compiler = new KernelCompiler(architecture, SHAPE, folder);
+    assertThat(Kernels.files(false).parallelStream().map(compiler::compile))
+        .allSatisfy(code -> assertThat(code).startsWith(0x7f, 'E', 'L', 'F'));
+  }
+
+  @Test
+  void codeIsReusedOnlyForTheSameCard() throws IOException {
+    new KernelCompiler("sm_80", SHAPE, folder).compile("weights");
+    try (var files = Files.list(folder)) {
+      Files.write(files.findFirst().orElseThrow(), new byte[] {42});
+    }
+    assertThat(new KernelCompiler("sm_80", SHAPE, folder).compile("weights")).containsExactly(42);
+    assertThat(new KernelCompiler("sm_89", SHAPE, folder).compile("weights")).hasSizeGreaterThan(1);
+  }
+
+  @Test
+  void aCacheThatCannotBeWrittenStopsNothing() throws IOException {
+    Path notAFolder = Files.createFile(folder.resolve("file"));
+    assertThat(new KernelCompiler("sm_80", SHAPE, notAFolder).compile("weights")).isNotEmpty();
+  }
+}

@@ -1,0 +1,41 @@
+package io.millrace.gpu;
+
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatNoException;
+
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.Slice;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class StepBoundsTest {
+  private static final StepBounds BOUNDS = new StepBounds(new Limits(4, 2, 100), 50, 3);
+  private static final int[] PAGES = {2, 0};
+
+  @Test
+  void aStepAtEveryLimitPasses() {
+    List<Slice> step = List.of(slice(97, PAGES, 49, 0, 1), slice(0, PAGES, Slice.pending(0)));
+    assertThatNoException().isThrownBy(() -> BOUNDS.check(step, 1));
+  }
+
+  @Test
+  void aStepThatWouldLeaveItsBuffersIsRefused() {
+    assertRefused("A token id is 50", slice(0, PAGES, 50));
+    assertRefused("A token id is -2", slice(0, PAGES, Slice.pending(1)));
+    assertRefused("A position is 100", slice(100, PAGES, 1));
+    assertRefused("A page number is 3", slice(0, new int[] {3}, 1));
+    assertRefused("pages that a slice needs is 2", slice(64, new int[] {0}, 1));
+    assertRefused("tokens is 5", slice(0, PAGES, 1, 2, 3), slice(0, PAGES, 1, 2));
+    assertRefused("slices is 0");
+  }
+
+  private static void assertRefused(String cause, Slice... step) {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> BOUNDS.check(List.of(step), 1))
+        .withMessageContaining(cause);
+  }
+
+  private static Slice slice(int position, int[] pages, int... tokens) {
+    return new Slice(tokens, position, pages, null);
+  }
+}
