@@ -2,6 +2,7 @@ package io.millrace.cpu;
 
 import static io.millrace.cpu.AttentionTile.QUERIES;
 import static io.millrace.cpu.AttentionTile.SPAN;
+import static io.millrace.cpu.AttentionTile.rowBytes;
 import static io.millrace.cpu.KvPool.PAGE_TOKENS;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.LANES;
@@ -36,9 +37,7 @@ final class Attention {
   }
 
   static long scratchBytes(int headWidth, int contextTokens) {
-    return QUERIES
-        * FLOAT
-        * (Memory.roundUp(headWidth, SPAN) + Memory.roundUp(contextTokens, SPAN));
+    return QUERIES * (FLOAT + rowBytes(headWidth) + rowBytes(contextTokens));
   }
 
   /** The step's own keys and values must be in the pages. */
@@ -72,21 +71,27 @@ final class Attention {
   private void attend(Slice slice, int firstRow, int head, int first, long scratch) {
     int count = Math.min(QUERIES, slice.tokens().length * group - first);
     int context = slice.position() + (first + count - 1) / group + 1;
-    Rows mixed = new Rows(scratch, Memory.roundUp(width, SPAN));
-    Rows scores = new Rows(mixed.row(QUERIES), Memory.roundUp(context, SPAN));
+    long mixed = scratch + QUERIES * FLOAT;
+    long scores = mixed + QUERIES * rowBytes(width);
 
     for (int i = 0; i < QUERIES; i++) {
       long query = headOf(queries, firstRow, head, first + Math.min(i, count - 1));
-      interleave(query, scratch + i * FLOAT);
+      interleave(query, mixed + i * FLOAT);
     }
-    score(scratch, slice.pages(), head, context, scores);
-    float[] totals = new float[count];
+    score(mixed, slice.pages(), head, context, scores);
     for (int i = 0; i < count; i++) {
-      totals[i] = soften(scores.row(i), slice.position() + (first + i) / group + 1, context);
+      int visible = slice.position() + (first + i) / group + 1;
+      Memory.set(scratch + i * FLOAT, soften(scores + i * rowBytes(context), visible, context));
     }
-    mix(scores, slice.pages(), head, context, mixed);
+    // A last span that reaches past the head's width reads a neighbour or the pool's margin.
+    for (int column = 0; column < width; column += SPAN) {
+      long values = pool.values(op.layer(), head) + column * FLOAT;
+      AttentionTile.mix(scores, context, pool, slice.pages(), values, mixed + column * FLOAT);
+    }
     for (int i = 0; i < count; i++) {
-      Elementwise.scale(mixed.row(i), 1 / totals[i], headOf(out, firstRow, head, first + i), width);
+      float total = Memory.get(scratch + i * FLOAT);
+      long to = headOf(out, firstRow, head, first + i);
+      Elementwise.scale(mixed + i * rowBytes(width), 1 / total, to, width);
     }
   }
 
@@ -100,7 +105,7 @@ final class Attention {
     }
   }
 
-  private void score(long interleaved, int[] table, int head, int context, Rows scores) {
+  private void score(long interleaved, int[] table, int head, int context, long scores) {
     long keys = pool.keys(op.layer(), head);
     for (int token = 0; token < context; token += SPAN) {
       // The second vector may lie past the last page. Its scores are not used then.
@@ -110,8 +115,8 @@ final class Attention {
           width,
           keys + table[token / PAGE_TOKENS] * pageBytes + token % PAGE_TOKENS * FLOAT,
           keys + table[next / PAGE_TOKENS] * pageBytes + next % PAGE_TOKENS * FLOAT,
-          scores.address() + token * FLOAT,
-          scores.width() * FLOAT);
+          scores + token * FLOAT,
+          rowBytes(context));
     }
   }
 
@@ -123,18 +128,6 @@ final class Attention {
         Elementwise.exp(scores, Elementwise.max(scores, padded), op.scale(), scores, padded);
     fill(scores, visible, context, 0);
     return total;
-  }
-
-  private void mix(Rows weights, int[] table, int head, int context, Rows mixed) {
-    long values = pool.values(op.layer(), head);
-    // A last span that reaches past the head's width reads a neighbour or the pool's margin.
-    for (int column = 0; column < width; column += SPAN) {
-      AttentionTile.mix(
-          weights,
-          context,
-          new AttentionTile.Values(values + column * FLOAT, width * FLOAT, table, pageBytes),
-          new Rows(mixed.address() + column * FLOAT, mixed.width()));
-    }
   }
 
   private static void fill(long row, int from, int to, float value) {

@@ -21,10 +21,12 @@ final class AttentionTile {
   static final int QUERIES = 4;
   static final int SPAN = 2 * LANES;
 
-  /** A span of the values' columns: where it starts in page 0, and how to reach other tokens. */
-  record Values(long address, long tokenBytes, int[] table, long pageBytes) {}
-
   private AttentionTile() {}
+
+  /** The distance between the rows of queries, each of {@code floats} numbers. */
+  static long rowBytes(int floats) {
+    return Memory.roundUp(floats, SPAN) * FLOAT;
+  }
 
   /**
    * Multiplies queries, stored by column, by two vectors of tokens. Writes a row for each query.
@@ -65,18 +67,26 @@ final class AttentionTile {
     b3.intoMemorySegment(ALL, bounded(to + 3 * stride) + VECTOR, ORDER);
   }
 
-  /** Sums the values of the first {@code context} tokens by each row of weights. */
-  static void mix(Rows weights, int context, Values values, Rows to) {
-    long row0 = bounded(weights.row(0));
-    long row1 = bounded(weights.row(1));
-    long row2 = bounded(weights.row(2));
-    long row3 = bounded(weights.row(3));
-    long tokenBytes = values.tokenBytes();
+  /**
+   * Sums a span of the values of the first {@code context} tokens by each row of weights.
+   *
+   * @param values where the span starts in page 0
+   */
+  static void mix(long weights, int context, KvPool pool, int[] table, long values, long to) {
+    long pageBytes = pool.layout().pageBytes();
+    long tokenBytes = pool.layout().headWidth() * FLOAT;
+    long toStride = rowBytes(pool.layout().headWidth());
+    long stride = rowBytes(context);
+    long row0 = bounded(weights);
+    long row1 = bounded(weights + stride);
+    long row2 = bounded(weights + 2 * stride);
+    long row3 = bounded(weights + 3 * stride);
+
     FloatVector zero = FloatVector.zero(FLOATS);
     FloatVector a0 = zero, a1 = zero, a2 = zero, a3 = zero;
     FloatVector b0 = zero, b1 = zero, b2 = zero, b3 = zero;
     for (int start = 0; start < context; start += PAGE_TOKENS) {
-      long value = values.address() + values.table()[start / PAGE_TOKENS] * values.pageBytes();
+      long value = values + table[start / PAGE_TOKENS] * pageBytes;
       int end = Math.min(start + PAGE_TOKENS, context);
       for (int token = start; token < end; token++, value += tokenBytes) {
         long at = (token & Integer.MAX_VALUE) * FLOAT;
@@ -97,13 +107,13 @@ final class AttentionTile {
         inOrder();
       }
     }
-    a0.intoMemorySegment(ALL, bounded(to.row(0)), ORDER);
-    b0.intoMemorySegment(ALL, bounded(to.row(0)) + VECTOR, ORDER);
-    a1.intoMemorySegment(ALL, bounded(to.row(1)), ORDER);
-    b1.intoMemorySegment(ALL, bounded(to.row(1)) + VECTOR, ORDER);
-    a2.intoMemorySegment(ALL, bounded(to.row(2)), ORDER);
-    b2.intoMemorySegment(ALL, bounded(to.row(2)) + VECTOR, ORDER);
-    a3.intoMemorySegment(ALL, bounded(to.row(3)), ORDER);
-    b3.intoMemorySegment(ALL, bounded(to.row(3)) + VECTOR, ORDER);
+    a0.intoMemorySegment(ALL, bounded(to), ORDER);
+    b0.intoMemorySegment(ALL, bounded(to) + VECTOR, ORDER);
+    a1.intoMemorySegment(ALL, bounded(to + toStride), ORDER);
+    b1.intoMemorySegment(ALL, bounded(to + toStride) + VECTOR, ORDER);
+    a2.intoMemorySegment(ALL, bounded(to + 2 * toStride), ORDER);
+    b2.intoMemorySegment(ALL, bounded(to + 2 * toStride) + VECTOR, ORDER);
+    a3.intoMemorySegment(ALL, bounded(to + 3 * toStride), ORDER);
+    b3.intoMemorySegment(ALL, bounded(to + 3 * toStride) + VECTOR, ORDER);
   }
 }

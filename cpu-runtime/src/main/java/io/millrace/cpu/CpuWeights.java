@@ -53,6 +53,17 @@ final class CpuWeights {
     }
   }
 
+  private CpuWeights(CpuWeights whole, int rows) {
+    scope = whole.scope;
+    vectors.putAll(whole.vectors);
+    whole.matrices.forEach((weight, matrix) -> matrices.put(weight, matrix.top(rows)));
+  }
+
+  /** A view in which products compute only their first {@code rows} outputs. */
+  CpuWeights top(int rows) {
+    return new CpuWeights(this, rows);
+  }
+
   Matrix matrix(Weight weight) {
     return Objects.requireNonNull(matrices.get(weight));
   }

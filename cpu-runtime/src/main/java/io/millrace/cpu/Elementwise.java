@@ -1,12 +1,14 @@
 package io.millrace.cpu;
 
+import static io.millrace.cpu.Memory.ALL;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.FLOATS;
 import static io.millrace.cpu.Memory.LANES;
+import static io.millrace.cpu.Memory.ORDER;
+import static io.millrace.cpu.Memory.bounded;
 import static io.millrace.cpu.Memory.get;
-import static io.millrace.cpu.Memory.load;
 import static io.millrace.cpu.Memory.set;
-import static io.millrace.cpu.Memory.store;
+import static jdk.incubator.vector.FloatVector.fromMemorySegment;
 import static jdk.incubator.vector.VectorOperators.ADD;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.MAX;
@@ -16,7 +18,7 @@ import jdk.incubator.vector.FloatVector;
 /** Kernels over {@code n} consecutive floats, for any {@code n}. The cache bounds them. */
 final class Elementwise {
   private static final float LOG2_E = 1.442695f;
-  private static final float LN2_HIGH = 0.693359375f;
+  private static final float LN2_HIGH = 355f / 512;
   private static final float LN2_LOW = -2.1219444e-4f;
 
   /**
@@ -34,7 +36,9 @@ final class Elementwise {
   static void add(long left, long right, long to, int n) {
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      store(to + i * FLOAT, load(left + i * FLOAT).add(load(right + i * FLOAT)));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(left + i * FLOAT), ORDER);
+      FloatVector y = fromMemorySegment(FLOATS, ALL, bounded(right + i * FLOAT), ORDER);
+      x.add(y).intoMemorySegment(ALL, bounded(to + i * FLOAT), ORDER);
     }
     for (; i < n; i++) {
       set(to + i * FLOAT, get(left + i * FLOAT) + get(right + i * FLOAT));
@@ -44,7 +48,9 @@ final class Elementwise {
   static void multiply(long left, long right, long to, int n) {
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      store(to + i * FLOAT, load(left + i * FLOAT).mul(load(right + i * FLOAT)));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(left + i * FLOAT), ORDER);
+      FloatVector y = fromMemorySegment(FLOATS, ALL, bounded(right + i * FLOAT), ORDER);
+      x.mul(y).intoMemorySegment(ALL, bounded(to + i * FLOAT), ORDER);
     }
     for (; i < n; i++) {
       set(to + i * FLOAT, get(left + i * FLOAT) * get(right + i * FLOAT));
@@ -54,7 +60,8 @@ final class Elementwise {
   static void scale(long from, float factor, long to, int n) {
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      store(to + i * FLOAT, load(from + i * FLOAT).mul(factor));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(from + i * FLOAT), ORDER);
+      x.mul(factor).intoMemorySegment(ALL, bounded(to + i * FLOAT), ORDER);
     }
     for (; i < n; i++) {
       set(to + i * FLOAT, get(from + i * FLOAT) * factor);
@@ -70,8 +77,8 @@ final class Elementwise {
   static void gelu(long from, long to, int n) {
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      FloatVector x = load(from + i * FLOAT);
-      store(to + i * FLOAT, x.mul(x).mul(0.044715f).fma(x, x));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(from + i * FLOAT), ORDER);
+      x.mul(x).mul(0.044715f).fma(x, x).intoMemorySegment(ALL, bounded(to + i * FLOAT), ORDER);
     }
     for (; i < n; i++) {
       float x = get(from + i * FLOAT);
@@ -86,7 +93,8 @@ final class Elementwise {
     FloatVector maxima = FloatVector.broadcast(FLOATS, Float.NEGATIVE_INFINITY);
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      maxima = maxima.max(load(from + i * FLOAT));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(from + i * FLOAT), ORDER);
+      maxima = maxima.max(x);
     }
     float max = maxima.reduceLanes(MAX);
     for (; i < n; i++) {
@@ -100,7 +108,8 @@ final class Elementwise {
     FloatVector sums = FloatVector.zero(FLOATS);
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      FloatVector x = load(from + i * FLOAT).sub(shift).mul(scale);
+      FloatVector x =
+          fromMemorySegment(FLOATS, ALL, bounded(from + i * FLOAT), ORDER).sub(shift).mul(scale);
       x = x.blend(-EXP_LIMIT, x.lt(-EXP_LIMIT)).blend(EXP_LIMIT, x.neg().lt(-EXP_LIMIT));
       // exp(x) = 2^k × exp(r), with r small enough for Taylor's series.
       FloatVector rounded = x.fma(LOG2_E, ROUNDER);
@@ -113,7 +122,7 @@ final class Elementwise {
       series = series.fma(r.mul(r), r).add(1);
       FloatVector y =
           series.mul(rounded.reinterpretAsInts().lanewise(LSHL, 23).reinterpretAsFloats());
-      y.intoMemorySegment(Memory.ALL, Memory.bounded(to + i * FLOAT), Memory.ORDER);
+      y.intoMemorySegment(ALL, bounded(to + i * FLOAT), ORDER);
       sums = sums.add(y);
     }
     return sums.reduceLanes(ADD) + expOneByOne(from, shift, scale, to, i, n);
@@ -133,7 +142,9 @@ final class Elementwise {
   private static void divideByOnePlus(long from, long to, int n) {
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      store(to + i * FLOAT, load(from + i * FLOAT).div(load(to + i * FLOAT).add(1)));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(from + i * FLOAT), ORDER);
+      FloatVector y = fromMemorySegment(FLOATS, ALL, bounded(to + i * FLOAT), ORDER);
+      x.div(y.add(1)).intoMemorySegment(ALL, bounded(to + i * FLOAT), ORDER);
     }
     for (; i < n; i++) {
       set(to + i * FLOAT, get(from + i * FLOAT) / (get(to + i * FLOAT) + 1));

@@ -185,7 +185,7 @@ final class Interpreter {
     if (rowOps.isEmpty()) {
       return;
     }
-    List<RowOp> run = List.copyOf(rowOps);
+    RowOp[] run = rowOps.toArray(RowOp[]::new);
     rowOps.clear();
     ToIntFunction<Batch> count = rowCount();
     stages.add(

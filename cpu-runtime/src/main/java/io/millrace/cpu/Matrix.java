@@ -50,6 +50,13 @@ abstract sealed class Matrix permits F32Matrix, F16Matrix, Bf16Matrix {
     };
   }
 
+  /** A view of no more than the first {@code count} rows. */
+  final Matrix top(int count) {
+    Weight part = Weight.matrix("", Math.min(rows, count), columns);
+    return of(
+        part, new Tensor(precision, tensor.data().asSlice(0, part.elements() * precision.bytes())));
+  }
+
   /** The number stored at {@code address}. */
   abstract float number(long address);
 

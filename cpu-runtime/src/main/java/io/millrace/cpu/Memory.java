@@ -13,8 +13,8 @@ import jdk.incubator.vector.VectorSpecies;
  * Native memory by address. Going through one constant segment lets the JIT drop type and liveness
  * checks from the kernels. In return {@link Batch} checks each step before it runs.
  *
- * <p>A vector that crosses a call which is not inlined becomes a heap object. So kernels pass
- * addresses, and the largest ones avoid even {@link #load}, since they exhaust the inlining budget.
+ * <p>A vector that crosses a call which is not inlined becomes a heap object, and the JIT promises
+ * to inline only the Vector API's own methods. So no method here takes or returns a vector.
  */
 final class Memory {
   static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
@@ -53,14 +53,6 @@ final class Memory {
     if (FEW_REGISTERS) {
       VarHandle.acquireFence();
     }
-  }
-
-  static FloatVector load(long address) {
-    return FloatVector.fromMemorySegment(FLOATS, ALL, bounded(address), ORDER);
-  }
-
-  static void store(long address, FloatVector vector) {
-    vector.intoMemorySegment(ALL, bounded(address), ORDER);
   }
 
   static float get(long address) {

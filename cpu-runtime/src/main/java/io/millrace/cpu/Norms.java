@@ -1,12 +1,14 @@
 package io.millrace.cpu;
 
+import static io.millrace.cpu.Memory.ALL;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.FLOATS;
 import static io.millrace.cpu.Memory.LANES;
+import static io.millrace.cpu.Memory.ORDER;
+import static io.millrace.cpu.Memory.bounded;
 import static io.millrace.cpu.Memory.get;
-import static io.millrace.cpu.Memory.load;
 import static io.millrace.cpu.Memory.set;
-import static io.millrace.cpu.Memory.store;
+import static jdk.incubator.vector.FloatVector.fromMemorySegment;
 import static jdk.incubator.vector.VectorOperators.ADD;
 
 import jdk.incubator.vector.FloatVector;
@@ -29,7 +31,9 @@ final class Norms {
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
       long at = i * FLOAT;
-      store(to + at, load(from + at).sub(mean).mul(factor).mul(load(scale + at)));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(from + at), ORDER);
+      FloatVector y = fromMemorySegment(FLOATS, ALL, bounded(scale + at), ORDER);
+      x.sub(mean).mul(factor).mul(y).intoMemorySegment(ALL, bounded(to + at), ORDER);
     }
     for (; i < n; i++) {
       long at = i * FLOAT;
@@ -41,7 +45,8 @@ final class Norms {
     FloatVector sums = FloatVector.zero(FLOATS);
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      sums = sums.add(load(from + i * FLOAT));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(from + i * FLOAT), ORDER);
+      sums = sums.add(x);
     }
     float sum = sums.reduceLanes(ADD);
     for (; i < n; i++) {
@@ -54,7 +59,7 @@ final class Norms {
     FloatVector sums = FloatVector.zero(FLOATS);
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      FloatVector x = load(from + i * FLOAT).sub(mean);
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(from + i * FLOAT), ORDER).sub(mean);
       sums = x.fma(x, sums);
     }
     float sum = sums.reduceLanes(ADD);

@@ -1,12 +1,14 @@
 package io.millrace.cpu;
 
+import static io.millrace.cpu.Memory.ALL;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.FLOATS;
 import static io.millrace.cpu.Memory.LANES;
+import static io.millrace.cpu.Memory.ORDER;
+import static io.millrace.cpu.Memory.bounded;
 import static io.millrace.cpu.Memory.get;
-import static io.millrace.cpu.Memory.load;
 import static io.millrace.cpu.Memory.set;
-import static io.millrace.cpu.Memory.store;
+import static jdk.incubator.vector.FloatVector.fromMemorySegment;
 
 import jdk.incubator.vector.FloatVector;
 
@@ -28,12 +30,12 @@ final class Rotation {
     int i = 0;
     for (; i < FLOATS.loopBound(pairs); i += LANES) {
       long at = i * FLOAT;
-      FloatVector x = load(head + at);
-      FloatVector y = load(head + half + at);
-      FloatVector cos = load(angles + at);
-      FloatVector sin = load(angles + half + at);
-      store(to + at, x.mul(cos).sub(y.mul(sin)));
-      store(to + half + at, y.mul(cos).add(x.mul(sin)));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(head + at), ORDER);
+      FloatVector y = fromMemorySegment(FLOATS, ALL, bounded(head + half + at), ORDER);
+      FloatVector cos = fromMemorySegment(FLOATS, ALL, bounded(angles + at), ORDER);
+      FloatVector sin = fromMemorySegment(FLOATS, ALL, bounded(angles + half + at), ORDER);
+      x.mul(cos).sub(y.mul(sin)).intoMemorySegment(ALL, bounded(to + at), ORDER);
+      y.mul(cos).add(x.mul(sin)).intoMemorySegment(ALL, bounded(to + half + at), ORDER);
     }
     for (; i < pairs; i++) {
       long at = i * FLOAT;

@@ -1,10 +1,13 @@
 package io.millrace.cpu;
 
+import static io.millrace.cpu.Memory.ALL;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.FLOATS;
 import static io.millrace.cpu.Memory.LANES;
+import static io.millrace.cpu.Memory.ORDER;
+import static io.millrace.cpu.Memory.bounded;
 import static io.millrace.cpu.Memory.get;
-import static io.millrace.cpu.Memory.load;
+import static jdk.incubator.vector.FloatVector.fromMemorySegment;
 import static jdk.incubator.vector.VectorOperators.ADD;
 import static jdk.incubator.vector.VectorOperators.GE;
 
@@ -110,7 +113,9 @@ final class Sampler {
     FloatVector sums = FloatVector.zero(FLOATS);
     int i = 0;
     for (; i < FLOATS.loopBound(n); i += LANES) {
-      sums = sums.add(load(masses + i * FLOAT).blend(0f, load(logits + i * FLOAT).lt(cutoff)));
+      FloatVector x = fromMemorySegment(FLOATS, ALL, bounded(masses + i * FLOAT), ORDER);
+      FloatVector y = fromMemorySegment(FLOATS, ALL, bounded(logits + i * FLOAT), ORDER);
+      sums = sums.add(x.blend(0f, y.lt(cutoff)));
     }
     float sum = sums.reduceLanes(ADD);
     for (; i < n; i++) {
@@ -135,7 +140,10 @@ final class Sampler {
   /** The first index from {@code start} whose logit reaches the cutoff, or else {@code end}. */
   private static int firstFrom(long logits, int start, int end, float cutoff) {
     int i = start;
-    while (i + LANES <= end && !load(logits + i * FLOAT).compare(GE, cutoff).anyTrue()) {
+    while (i + LANES <= end
+        && !fromMemorySegment(FLOATS, ALL, bounded(logits + i * FLOAT), ORDER)
+            .compare(GE, cutoff)
+            .anyTrue()) {
       i += LANES;
     }
     for (; i < end; i++) {

@@ -1,5 +1,7 @@
 package io.millrace.cpu;
 
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+
 import com.sun.management.ThreadMXBean;
 import io.millrace.engine.backend.KvLayout;
 import io.millrace.engine.backend.Limits;
@@ -7,28 +9,32 @@ import io.millrace.engine.backend.Sampling;
 import io.millrace.engine.backend.Slice;
 import io.millrace.model.Graph;
 import io.millrace.model.Op;
+import java.lang.foreign.Arena;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.SplittableRandom;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs a model's first layer until the JIT has compiled the kernels. Before that they are a hundred
+ * Runs a sliver of a model until the JIT has compiled the kernels. Before that they are a hundred
  * times slower and put every vector on the heap, so the end of allocation shows that they are
- * ready.
+ * ready. Lengths and settings vary, since a branch that the JIT never saw would undo its work
+ * later.
  */
 final class WarmUp {
   private static final Logger LOG = LoggerFactory.getLogger(WarmUp.class);
   private static final Duration PATIENCE = Duration.ofSeconds(8);
 
-  /** What a round allocates beside vectors is well under this. */
-  private static final long WARM_BYTES = 48 * 1024;
+  /** What a round allocates beside vectors is under this. */
+  private static final long WARM_BYTES = 6 * 1024;
 
-  private static final int PROMPT = Tile.TOKENS + 1;
-  private static final Limits LIMITS = new Limits(2 * PROMPT, 4, 64);
-  private static final int[] PAGES = {0, 1, 2, 3};
+  private static final int CONTEXT = 48;
+  private static final int[] PAGES = {0, 1, 2};
+  private static final Limits LIMITS = new Limits(Tile.TOKENS + 2, 2, CONTEXT);
+  private static final int LOGITS = 301;
 
   private WarmUp() {}
 
@@ -36,15 +42,20 @@ final class WarmUp {
   static void run(Graph graph, CpuWeights weights, KvLayout layout) {
     ThreadMXBean threads = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
     long start = System.nanoTime();
-    try (Crew alone = new Crew(1);
+    try (Arena arena = Arena.ofConfined();
+        Crew alone = new Crew(1);
         CpuRunner runner =
-            new CpuRunner(firstLayer(graph), weights, layout, LIMITS, PAGES.length, alone)) {
-      for (int round = 0; System.nanoTime() - start < PATIENCE.toNanos(); round++) {
+            new CpuRunner(
+                firstLayer(graph), weights.top(CONTEXT + 1), layout, LIMITS, PAGES.length, alone)) {
+      long logits = arena.allocate(JAVA_FLOAT, LOGITS).address();
+      long scratch = arena.allocate(Sampler.scratchBytes(LOGITS)).address();
+      SplittableRandom random = new SplittableRandom(0);
+      while (System.nanoTime() - start < PATIENCE.toNanos()) {
         long before = threads.getCurrentThreadAllocatedBytes();
-        runner.submit(step(round, graph));
+        runner.submit(step(graph, random));
         runner.collect();
-        long allocated = threads.getCurrentThreadAllocatedBytes() - before;
-        if (allocated < WARM_BYTES) {
+        sample(logits, scratch, random);
+        if (threads.getCurrentThreadAllocatedBytes() - before < WARM_BYTES) {
           LOG.debug("The kernels were ready after {} ms", (System.nanoTime() - start) / 1_000_000);
           return;
         }
@@ -53,34 +64,38 @@ final class WarmUp {
     LOG.warn("The JIT is still compiling the CPU kernels, so the first requests may be slow");
   }
 
-  /** Its last value stands in for the logits. */
   private static Graph firstLayer(Graph graph) {
-    List<Op> ops =
-        graph.ops().stream()
-            .takeWhile(
-                op ->
-                    !(op instanceof Op.KeepSampledRows)
-                        && !(op instanceof Op.Attention a && a.layer() > 0))
-            .toList();
-    int widest = ops.stream().mapToInt(op -> op.out().width()).max().orElseThrow();
+    List<Op> ops = graph.ops().stream().takeWhile(op -> !startsAnotherLayer(op)).toList();
     return new Graph(
         ops,
-        graph.layers(),
+        1,
         graph.heads(),
         graph.kvHeads(),
         graph.headWidth(),
-        Math.max(graph.vocabulary(), widest),
+        graph.vocabulary(),
         graph.maxPositions());
   }
 
-  /** Lengths and settings vary, since a branch that the JIT never saw undoes its work later. */
-  private static List<Slice> step(int round, Graph graph) {
-    int[] prompt =
-        IntStream.range(0, PROMPT - round % 3).map(i -> (i + round) % graph.vocabulary()).toArray();
-    int room = Math.min(LIMITS.contextTokens(), graph.maxPositions());
+  private static boolean startsAnotherLayer(Op op) {
+    return op instanceof Op.Attention attention && attention.layer() > 0;
+  }
+
+  private static List<Slice> step(Graph graph, SplittableRandom random) {
+    int context = Math.min(CONTEXT, graph.maxPositions());
+    int[] prompt = new int[Math.min(context, Tile.TOKENS - 2 + random.nextInt(4))];
+    Arrays.setAll(prompt, _ -> random.nextInt(Math.min(CONTEXT, graph.vocabulary())));
     return List.of(
-        new Slice(prompt, round % (room - PROMPT), PAGES, new Sampling(0.7f, 37, 0.9f, round)),
-        new Slice(new int[] {prompt[0]}, round % room, PAGES, new Sampling(1, 0, 1, round)),
-        new Slice(new int[] {prompt[1]}, room - 1, PAGES, Sampling.GREEDY));
+        new Slice(prompt, random.nextInt(context - prompt.length + 1), PAGES, null),
+        new Slice(new int[] {prompt[0]}, random.nextInt(context), PAGES, null));
+  }
+
+  private static void sample(long logits, long scratch, SplittableRandom random) {
+    for (int i = 0; i < LOGITS; i++) {
+      Memory.set(logits + i * Memory.FLOAT, random.nextFloat(-20, 10));
+    }
+    for (int topK = 0; topK < 40; topK += 13) {
+      Sampler.sample(logits, LOGITS, new Sampling(topK % 3, topK, 0.9f, topK), topK, scratch);
+    }
+    Sampler.sample(logits, LOGITS, new Sampling(1, 0, 1, random.nextLong()), 0, scratch);
   }
 }

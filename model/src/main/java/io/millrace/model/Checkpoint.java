@@ -127,6 +127,7 @@ final class Checkpoint implements Weights.Stored {
    * Memory that is freed once unreachable, like a mapping. An automatic arena's own allocations
    * would count against the direct-memory limit, which Flink keeps small.
    */
+  @SuppressWarnings("MustBeClosedChecker") // The automatic arena closes it.
   private static MemorySegment allocate(long bytes) {
     Arena owner = Arena.ofShared();
     return owner.allocate(bytes, 64).reinterpret(Arena.ofAuto(), _ -> owner.close());

@@ -1,0 +1,27 @@
+package io.millrace.cpu;
+
+import io.millrace.engine.backend.Limits;
+import io.millrace.engine.backend.LoadedModel;
+import io.millrace.model.ModelFolder;
+import io.millrace.testkit.GreedyOracle;
+import io.millrace.testkit.GreedyOracle.Case;
+import io.millrace.testkit.Rig;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class RealWeightsTest {
+  @ParameterizedTest
+  @ValueSource(strings = {GreedyOracle.GPT2, GreedyOracle.SMOLLM2})
+  void greedyTokensMatchTransformers(String id) {
+    List<Case> cases = Stream.of(0, 13, 18).map(GreedyOracle.of(id).cases()::get).toList();
+    try (LoadedModel model = new CpuBackend().load(ModelFolder.resolve(id).load(), 0);
+        Rig rig = new Rig(model, new Limits(128, cases.size(), 400), 0)) {
+      int[][] tokens = rig.generate(cases.stream().map(Case::promptTokens).toList(), 64);
+      for (int i = 0; i < cases.size(); i++) {
+        cases.get(i).assertMatches(tokens[i], 1e-3);
+      }
+    }
+  }
+}

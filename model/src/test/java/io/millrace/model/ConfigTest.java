@@ -1,0 +1,90 @@
+package io.millrace.model;
+
+import static io.millrace.model.Fixtures.assertRefused;
+import static io.millrace.model.Fixtures.copy;
+import static io.millrace.model.Fixtures.open;
+import static io.millrace.model.Fixtures.tiny;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ConfigTest {
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          llama | "architectures": ["MambaForCausalLM"]              | MambaForCausalLM
+          llama | "architectures": null                              | architectures is missing
+          llama | "quantization_config": {"quant_method": "awq"}     | quantization_config
+          llama | "hidden_act": "gelu"                               | hidden_act to "gelu"
+          llama | "sliding_window": 4096                             | sliding_window
+          llama | "rope_scaling": {"type": "linear", "factor": 2}    | rope_scaling.type to "linear"
+          llama | "rope_scaling": {"rope_type": "llama3"}            | low_freq_factor is missing
+          llama | "partial_rotary_factor": 0.5                       | partial_rotary_factor
+          llama | "num_key_value_heads": 3                           | num_key_value_heads is 3
+          llama | "hidden_size": "wide"                              | hidden_size is "wide"
+          llama | "head_dim": 63                                     | head_dim is 63
+          qwen2 | "use_sliding_window": true                         | use_sliding_window
+          qwen2 | "rope_scaling": {"type": "yarn", "factor": 4}      | yarn
+          qwen3 | "rope_parameters": {"rope_type": "yarn"}           | rope_parameters.rope_type
+          qwen3 | "layer_types": ["full_attention", "sliding_attention"] | sliding_attention
+          gpt2  | "activation_function": "relu"                      | activation_function to "relu"
+          gpt2  | "scale_attn_by_inverse_layer_idx": true            | scale_attn_by_inverse_layer_idx
+          """)
+  void whatWouldChangeTheMathsIsRefusedByName(String model, String fields, String words)
+      throws IOException {
+    copy(model, folder, fields);
+    assertRefused(() -> open(folder), words);
+  }
+
+  @Test
+  void aSlidingWindowThatIsSwitchedOffIsAccepted() throws IOException {
+    copy("qwen2", folder, "\"sliding_window\": 32768, \"use_sliding_window\": false");
+    assertThat(open(folder).load().fingerprint())
+        .isEqualTo(open(tiny("qwen2")).load().fingerprint());
+  }
+
+  @Test
+  void bothSpellingsOfRopeGiveOneModel() throws IOException {
+    copy("qwen2", folder, "\"rope_parameters\": null, \"rope_theta\": 1000");
+    assertThat(open(folder).load().fingerprint())
+        .isEqualTo(open(tiny("qwen2")).load().fingerprint());
+  }
+
+  @Test
+  void aFolderThatHoldsNoModelIsExplained() throws IOException {
+    assertRefused(() -> open(folder), "has no config.json");
+    assertRefused(() -> open(folder.resolve("gone")), "neither a folder nor a hub id");
+    Files.writeString(folder.resolve("config.json"), "{\n\"architectures\": [");
+    assertRefused(() -> open(folder), "not valid JSON");
+  }
+
+  @Test
+  void generationFallsBackToOpenAisDefaultsAndTheModelsEndToken() throws IOException {
+    Files.delete(copy("llama", folder, "\"eos_token_id\": 9").resolve("generation_config.json"));
+    assertThat(open(folder).generation()).isEqualTo(new GenerationConfig(Set.of(9), 1, 0, 1));
+  }
+
+  @Test
+  void generationFollowsTheModelsMakers() throws IOException {
+    Path file = copy("llama", folder, "").resolve("generation_config.json");
+    Files.writeString(
+        file, "{\"eos_token_id\": [7, 8], \"temperature\": 0.6, \"top_k\": 20, \"top_p\": 0.95}");
+    assertThat(open(folder).generation())
+        .isEqualTo(new GenerationConfig(Set.of(7, 8), 0.6f, 20, 0.95f));
+    Files.writeString(file, "{\"do_sample\": false, \"temperature\": 0.6}");
+    assertThat(open(folder).generation()).isEqualTo(new GenerationConfig(Set.of(2), 0, 0, 1));
+    Files.writeString(file, "{\"top_p\": 7}");
+    assertRefused(() -> open(folder), "top_p is 7");
+  }
+}
