@@ -2,6 +2,7 @@ package io.millrace.fabric;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.millrace.engine.transport.TransportException;
 import io.millrace.fabric.link.Address;
 import java.io.Closeable;
 import java.io.IOException;
@@ -13,6 +14,7 @@ import java.net.Socket;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.Iterator;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.NettyShuffleEnvironmentOptions;
@@ -32,11 +34,15 @@ final class Handshake implements Closeable {
   private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
 
   private final ServerSocket server;
+  private final CompletableFuture<Void> answering;
 
   private Handshake(ServerSocket server, Address address) {
     this.server = server;
     byte[] line = (GREETING + address + "\n").getBytes(US_ASCII);
-    Thread.ofPlatform().name("millrace-handshake").daemon().start(() -> answer(server, line));
+    answering =
+        CompletableFuture.runAsync(
+            () -> answer(server, line),
+            Thread.ofPlatform().name("millrace-handshake").daemon()::start);
   }
 
   static Handshake listen(Configuration configuration, InetAddress host, Address address)
@@ -52,7 +58,7 @@ final class Handshake implements Closeable {
         LOG.debug("Passing over a data port", e);
       }
     }
-    throw new BindException(
+    throw new TransportException(
         "cannot listen on %s, port %s: free it or change taskmanager.data.port"
             .formatted(host.getHostAddress(), ports));
   }
@@ -84,6 +90,8 @@ final class Handshake implements Closeable {
   @Override
   public void close() throws IOException {
     server.close();
+    // The port is free only once the thread has left accept.
+    answering.join();
   }
 
   private static void answer(ServerSocket server, byte[] line) {
@@ -91,8 +99,10 @@ final class Handshake implements Closeable {
       try (Socket peer = server.accept()) {
         peer.getOutputStream().write(line);
       } catch (IOException e) {
-        LOG.debug("A handshake failed", e);
-        LockSupport.parkNanos(PAUSE_AFTER_FAILURE.toNanos());
+        if (!server.isClosed()) {
+          LOG.debug("A handshake failed", e);
+          LockSupport.parkNanos(PAUSE_AFTER_FAILURE.toNanos());
+        }
       }
     }
   }

@@ -202,8 +202,7 @@ final class Upstream implements PartitionRequestClient, Link.Handler {
           "a buffer of %d bytes does not fit: give every TaskManager the same taskmanager.memory.segment-size"
               .formatted(size));
     }
-    buffer.getMemorySegment().put(0, message.body(), size);
-    buffer.setSize(size);
+    buffer.asByteBuf().writeBytes(message.body());
     buffer.setDataType(type);
     buffer.setCompressed(message.numbers()[4] != 0);
     channel.onBuffer(buffer, sequence, backlog, subpartition);

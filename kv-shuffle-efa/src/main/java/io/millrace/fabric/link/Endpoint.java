@@ -8,6 +8,8 @@ import io.millrace.fabric.ofi.Queue;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -15,6 +17,7 @@ import org.slf4j.LoggerFactory;
 /** A place on the fabric, and the thread that owns it. The thread sleeps while there is no work. */
 public final class Endpoint implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Endpoint.class);
+  private static final Duration CLOSING_TIME = Duration.ofSeconds(2);
   private static final long LONGEST_SLEEP = Duration.ofMillis(250).toNanos();
 
   /** Nothing announces an arrival on efa, so it is polled at least this often. */
@@ -25,6 +28,7 @@ public final class Endpoint implements AutoCloseable {
   private final Doorbell.Button button;
   private final Thread thread;
   private final Pace activity = new Pace();
+  private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
 
   private final Object lock = new Object();
   private List<Runnable> tasks = new ArrayList<>();
@@ -81,23 +85,19 @@ public final class Endpoint implements AutoCloseable {
     return Thread.currentThread().equals(thread);
   }
 
-  /** Closes every link and the domain, and waits for that even if interrupted. */
+  /**
+   * Closes every link and the domain. It waits for that, up to the deadline, even if interrupted.
+   */
   @Override
   public void close() {
     synchronized (lock) {
       closing = true;
       wake();
     }
-    boolean interrupted = false;
-    while (thread.isAlive()) {
-      try {
-        thread.join();
-      } catch (InterruptedException _) {
-        interrupted = true;
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
+    long patience = links.deadline().plus(CLOSING_TIME).toMillis();
+    if (!stopped.copy().completeOnTimeout(false, patience, TimeUnit.MILLISECONDS).join()) {
+      throw new TransportException(
+          "the fabric's thread has been stuck for %d ms: restart this process".formatted(patience));
     }
   }
 
@@ -125,6 +125,8 @@ public final class Endpoint implements AutoCloseable {
           doorbell.await(new int[0], LONGEST_EFA_SLEEP);
         }
       }
+    } finally {
+      stopped.complete(true);
     }
   }
 

@@ -23,7 +23,11 @@ record Frame(Kind kind, long link, int sequence, ByteBuffer payload) {
     /** The last piece of a message. */
     LAST,
     /** Ends a link, and says why. */
-    BYE
+    BYE,
+    /** On shm, asks the peer to poll the queue that the sender's reads go to. */
+    SERVE,
+    /** Answers SERVE, and holds that queue's name. */
+    SERVED
   }
 
   private static final Kind[] KINDS = Kind.values();

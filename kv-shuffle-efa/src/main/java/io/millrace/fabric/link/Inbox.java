@@ -37,7 +37,7 @@ final class Inbox {
       switch (next.kind()) {
         case PART -> pieces.add(next.payload());
         case LAST -> receiver.accept(Kind.LAST, join(next.payload()));
-        case HELLO, PING, BYE -> receiver.accept(next.kind(), next.payload());
+        case HELLO, PING, BYE, SERVE, SERVED -> receiver.accept(next.kind(), next.payload());
       }
     }
     return ahead == 0;

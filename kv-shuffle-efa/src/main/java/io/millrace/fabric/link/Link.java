@@ -1,6 +1,7 @@
 package io.millrace.fabric.link;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.millrace.engine.transport.TransportException;
 import io.millrace.fabric.link.Frame.Kind;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Link {
   private static final int MAX_REASON_CHARS = 1000;
-  private static final long LONGEST_HEARTBEAT = Duration.ofSeconds(1).toNanos();
+  private static final long LONGEST_HEARTBEAT = Duration.ofMillis(500).toNanos();
   private static final long FAREWELL = Duration.ofMillis(250).toNanos();
 
   /** What happens on a link. An exception from here closes the link. */
@@ -45,6 +46,10 @@ public final class Link {
 
   private @Nullable Handler handler;
   private @Nullable Reader reader;
+
+  /** On shm, the queue that the peer's {@link Reader} reads from. */
+  private @Nullable Operations served;
+
   private @Nullable TransportException failure;
   private long lastHeard = System.nanoTime();
   private long closedAt;
@@ -59,7 +64,7 @@ public final class Link {
     this.deadline = links.deadline().toNanos();
     Provider provider = links.domain().provider();
     Outbox outbox = new Outbox(id ^ 1, provider.maxSendBytes(), 0);
-    long number = links.operations().peer(peer);
+    long number = links.operations().peer(peer.rawName());
     sender = new Sender(links.operations(), links.buffers(), number, outbox, this::lose);
     bell = provider == Provider.SHM ? new Doorbell.Button(peer.id()) : null;
   }
@@ -82,7 +87,7 @@ public final class Link {
   public void read(Region into, Region.Remote from, Runnable done) {
     if (failure == null) {
       if (reader == null) {
-        reader = new Reader(links.domain(), peer);
+        reader = new Reader(links.domain(), peer, () -> signal(Kind.SERVE));
       }
       reader.add(into, from, done);
     }
@@ -124,6 +129,10 @@ public final class Link {
     sender.add(kind, payload, new CompletableFuture<>());
   }
 
+  void signal(Kind kind) {
+    control(kind, ByteBuffer.allocate(0));
+  }
+
   void accept(Frame frame) {
     if (failure == null) {
       guard(
@@ -157,7 +166,7 @@ public final class Link {
     if (announced ? sender.hasRoomAndFrame() && mayPost() : sender.isBusy()) {
       patience = sender.pace().pause(now);
     }
-    if (reader != null && (announced ? reader.hasRoomAndRead() && answered : reader.isBusy())) {
+    if (reader != null && isReading() && (!announced || reader.hasRoomAndRead())) {
       patience = Math.min(patience, reader.pace().pause(now));
     }
     return patience;
@@ -176,6 +185,9 @@ public final class Link {
   }
 
   void release() {
+    if (served != null) {
+      served.close();
+    }
     if (bell != null) {
       bell.close();
     }
@@ -195,11 +207,11 @@ public final class Link {
       greeted = true;
       worked = true;
     }
-    if (isReading() && reader != null) {
-      worked |= reader.doWork(now);
-    }
     if (bell != null) {
       bell.ring();
+    }
+    if (isReading() && reader != null) {
+      worked |= reader.doWork(now);
     }
     return worked;
   }
@@ -210,7 +222,7 @@ public final class Link {
   }
 
   private boolean isReading() {
-    return answered && reader != null && reader.isBusy();
+    return answered && reader != null && reader.isActive();
   }
 
   private void keepTime(long now) {
@@ -225,7 +237,7 @@ public final class Link {
     }
     long heartbeat = Math.min(deadline / 4, LONGEST_HEARTBEAT);
     if (failure == null && !sender.isBusy() && sender.pace().stalledFor(now) > heartbeat) {
-      control(Kind.PING, ByteBuffer.allocate(0));
+      signal(Kind.PING);
     }
   }
 
@@ -240,10 +252,23 @@ public final class Link {
 
   private void received(Kind kind, ByteBuffer payload) {
     answered = true;
-    if (kind == Kind.BYE) {
-      lose("it hung up: " + UTF_8.decode(payload));
-    } else if (kind == Kind.LAST && failure == null && handler != null) {
-      handler.received(payload);
+    if (failure != null) {
+      return;
     }
+    switch (kind) {
+      case LAST -> requireNonNull(handler).received(payload);
+      case BYE -> lose("it hung up: " + UTF_8.decode(payload));
+      case SERVE -> serve();
+      case SERVED -> requireNonNull(reader).takeTurn(payload);
+      case HELLO, PING, PART -> {}
+    }
+  }
+
+  private void serve() {
+    if (served == null) {
+      served = new Operations(links.domain());
+    }
+    served.poll();
+    control(Kind.SERVED, ByteBuffer.wrap(served.queue().name()));
   }
 }

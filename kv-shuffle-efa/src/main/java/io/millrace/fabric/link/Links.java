@@ -195,7 +195,7 @@ final class Links implements AutoCloseable {
     Link link = add(hello.link(), Address.parse(US_ASCII.decode(payload).toString()));
     link.accept(hello);
     if (target == address.id()) {
-      link.control(Kind.PING, ByteBuffer.allocate(0));
+      link.signal(Kind.PING);
       link.start(handlers.apply(link));
     } else {
       link.close("the endpoint is closed, and another has its place");

@@ -6,6 +6,7 @@ import io.millrace.fabric.ofi.Region;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.Map;
 import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
@@ -37,8 +38,8 @@ final class Operations implements AutoCloseable {
   }
 
   /** Peers are never removed: providers mishandle that while the other side remembers us. */
-  long peer(Address address) {
-    return peers.computeIfAbsent(address.name(), _ -> queue.insert(address.rawName()));
+  long peer(byte[] name) {
+    return peers.computeIfAbsent(HexFormat.of().formatHex(name), _ -> queue.insert(name));
   }
 
   boolean receive(Region buffer, Callback callback) {

@@ -50,6 +50,8 @@ public final class Domain implements AutoCloseable {
   }
 
   /**
+   * Opens the provider, or says in one line why it cannot.
+   *
    * @param host the only address that tcp listens on
    * @param gpuMemory whether to ask for the means to register GPU memory
    * @param layer wraps each queue, so that tests can watch it
@@ -79,7 +81,10 @@ public final class Domain implements AutoCloseable {
 
   public Queue openQueue() {
     NativeQueue queue = new NativeQueue(provider, info, fabric, domain);
-    return layer.apply(provider == Provider.SHM ? SharedRegions.track(this, queue) : queue);
+    if (provider == Provider.SHM) {
+      return layer.apply(SharedRegions.track(this, queue));
+    }
+    return layer.apply(provider.usesRxm() ? new RxmQueue(queue) : queue);
   }
 
   /** Registered memory for sends and receives, freed with the domain. */

@@ -25,7 +25,7 @@ record Info(long address) implements AutoCloseable {
   static Optional<Info> find(Provider provider, @Nullable String node, boolean gpuMemory) {
     Libfabric library = Libfabric.get();
     String name =
-        provider == Provider.TCP && !library.isAtLeast(1, 18) ? "tcp;ofi_rxm" : provider.toString();
+        provider == Provider.TCP && library.tcpNeedsRxm() ? "tcp;ofi_rxm" : provider.toString();
     try (Arena arena = Arena.ofConfined();
         Info hints = hints(provider, name, gpuMemory)) {
       long source = node == null ? 0 : arena.allocateFrom(node).address();

@@ -19,12 +19,19 @@ public final class Libfabric {
   private static final Map<String, String> DEFAULTS =
       Map.of(
           // Debian links PSM, whose constructors otherwise take over SIGSEGV.
-          "IPATH_NO_BACKTRACE", "1",
-          "HFI_NO_BACKTRACE", "1",
-          // Before 1.18, tcp runs under rxm, which allocates its buffers a thousand at a time.
-          "FI_OFI_RXM_BUFFER_SIZE", "1024",
-          "FI_OFI_RXM_MSG_RX_SIZE", "128",
-          "FI_OFI_RXM_CM_PROGRESS_INTERVAL", "500");
+          "IPATH_NO_BACKTRACE",
+          "1",
+          "HFI_NO_BACKTRACE",
+          "1",
+          // tcp and rxm allocate buffers a thousand at a time. tcp's serve only tagged messages.
+          "FI_TCP_MAX_RX_SIZE",
+          "256",
+          "FI_OFI_RXM_BUFFER_SIZE",
+          "4096",
+          "FI_OFI_RXM_MSG_RX_SIZE",
+          "128",
+          "FI_OFI_RXM_CM_PROGRESS_INTERVAL",
+          "500");
 
   private static @Nullable Libfabric loaded;
 
@@ -84,8 +91,9 @@ public final class Libfabric {
     }
   }
 
-  boolean isAtLeast(int major, int minor) {
-    return version >= version(major, minor);
+  /** Before 1.18, the tcp provider has reliable endpoints only by way of rxm. */
+  boolean tcpNeedsRxm() {
+    return version < version(1, 18);
   }
 
   int api() {

@@ -110,7 +110,9 @@ final class NativeQueue implements Queue {
       pollError(listener);
       return true;
     }
-    Libfabric.get().check("fi_cq_read", count);
+    if (count < 0) {
+      Libfabric.get().check("fi_cq_read", count);
+    }
     for (long at = 0; at < count * Abi.CQ_ENTRY_BYTES; at += Abi.CQ_ENTRY_BYTES) {
       long context = entries.get(JAVA_LONG, at + Abi.CQ_ENTRY_CONTEXT);
       listener.completed(context, (int) entries.get(JAVA_LONG, at + Abi.CQ_ENTRY_LEN), null);

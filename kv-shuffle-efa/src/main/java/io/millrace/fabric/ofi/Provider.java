@@ -24,10 +24,14 @@ public enum Provider {
 
   /**
    * The largest send. It fits one EFA packet. Up to 4 KiB, shm copies a send at once, so a peer
-   * never looks into a buffer that may since have been freed.
+   * never looks into a buffer that may since have been freed. rxm is set to the same size.
    */
   public int maxSendBytes() {
-    return this == SHM ? 4096 : 8192;
+    return this == SHM || usesRxm() ? 4096 : 8192;
+  }
+
+  boolean usesRxm() {
+    return this == TCP && Libfabric.get().tcpNeedsRxm();
   }
 
   @Override

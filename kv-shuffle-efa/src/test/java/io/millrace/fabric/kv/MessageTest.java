@@ -142,6 +142,30 @@ class MessageTest {
   }
 
   @Test
+  void closingGivesUpOnAThreadThatIsStuck() throws Exception {
+    var stuck = new CompletableFuture<Void>();
+    var free = new CompletableFuture<Void>();
+    var settings = new Transport.Settings(provider, "127.0.0.1", Duration.ofSeconds(1));
+    try (Port port =
+        Transport.load()
+            .open(
+                settings,
+                null,
+                _ -> {
+                  stuck.complete(null);
+                  free.join();
+                })) {
+      var _ = port.send(port.address(), HELLO);
+      await(stuck);
+      try {
+        assertThatThrownBy(port::close).hasMessageContaining("stuck");
+      } finally {
+        free.complete(null);
+      }
+    }
+  }
+
+  @Test
   void badSettingsAreRefusedInOneLine() {
     assertThatThrownBy(() -> ports.open(null, Duration.ZERO))
         .hasMessageContaining("millrace.fabric-deadline is 0 ms");

@@ -6,11 +6,13 @@ import io.millrace.engine.transport.Port;
 import io.millrace.engine.transport.Transport;
 import java.io.File;
 import java.io.IOException;
-import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 
-/** A port with filled pages in a JVM of its own. It answers a message that holds an address. */
+/**
+ * A port with filled pages in a JVM of its own. Sent an address, it echoes it, and if that port has
+ * pages like its own, pulls them for ever.
+ */
 final class PeerProcess implements AutoCloseable {
   static final int PAGES = 64;
   static final int PAGE_KIB = 512;
@@ -64,7 +66,9 @@ final class PeerProcess implements AutoCloseable {
                 new Transport.Settings(arguments[0], "127.0.0.1", Ports.PATIENT),
                 pages.as(arguments[1]),
                 message -> {
-                  var _ = self.join().send(new String(message, UTF_8), message);
+                  String peer = new String(message, UTF_8);
+                  var _ = self.join().send(peer, message);
+                  pullForEver(self.join(), peer);
                 })) {
       self.complete(port);
       System.out.println(port.address());
@@ -73,7 +77,11 @@ final class PeerProcess implements AutoCloseable {
         System.exit(3);
       }
     }
-    Reference.reachabilityFence(pages);
+  }
+
+  private static void pullForEver(Port port, String peer) {
+    int[] all = Pages.range(0, PAGES);
+    var _ = port.pull(peer, all, all).thenRun(() -> pullForEver(port, peer));
   }
 
   /** The JVM finds these by SIGSEGV, so a handler left by libfabric would end the process. */

@@ -8,10 +8,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.fabric.kv.Ports.Worker;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(90)
 class PeerProcessTest {
@@ -26,8 +26,9 @@ class PeerProcessTest {
     try (PeerProcess peer = new PeerProcess(provider, path);
         Ports ports = new Ports(provider)) {
       Worker decode = ports.open(target.as(path));
-      await(decode.port().send(peer.address, decode.address().getBytes(UTF_8)));
-      assertThat(decode.next()).asString(UTF_8).isEqualTo(decode.address());
+      Worker router = ports.open(null);
+      await(router.port().send(peer.address, router.address().getBytes(UTF_8)));
+      assertThat(router.next()).asString(UTF_8).isEqualTo(router.address());
       await(decode.port().pull(peer.address, ALL, ALL));
       target.assertHoldsOnly(ALL, ALL);
       assertThat(peer.finish()).isZero();
@@ -54,10 +55,27 @@ class PeerProcessTest {
     }
   }
 
-  @Test
-  void readsThatAStoppedPeerAnswersLateDoNotLand() throws Exception {
-    try (PeerProcess peer = new PeerProcess("tcp", "host");
-        Ports ports = new Ports("tcp")) {
+  @ParameterizedTest
+  @ValueSource(strings = {"tcp", "shm"})
+  void aPeerKilledWhileItPullsLeavesThePagesToOthers(String provider) throws Exception {
+    Pages source = new Pages(PeerProcess.PAGES, PeerProcess.PAGE_KIB).filled();
+    try (PeerProcess peer = new PeerProcess(provider, "host");
+        Ports ports = new Ports(provider)) {
+      Worker prefill = ports.open(source.as("host"));
+      await(prefill.port().send(peer.address, prefill.address().getBytes(UTF_8)));
+      assertThat(prefill.next()).isNotEmpty();
+      Thread.sleep(500);
+      peer.process.destroyForcibly().waitFor();
+      await(ports.open(target.as("host")).port().pull(prefill.address(), ALL, ALL));
+      target.assertHoldsOnly(ALL, ALL);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"tcp", "shm"})
+  void readsThatAStoppedPeerAnswersLateDoNotLand(String provider) throws Exception {
+    try (PeerProcess peer = new PeerProcess(provider, "host");
+        Ports ports = new Ports(provider)) {
       Worker decode = ports.open(target.as("host"), Ports.SHORT);
       await(decode.port().pull(peer.address, ALL, ALL));
       long reads = decode.rules().reads.get();

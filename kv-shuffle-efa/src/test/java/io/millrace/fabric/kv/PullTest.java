@@ -113,7 +113,7 @@ class PullTest {
       CompletableFuture<Void> pull =
           decode.port().pull(prefill.address(), range(0, 64), range(0, 64));
       while (decode.rules().reads.get() < 3) {
-        Thread.yield();
+        Thread.sleep(1);
       }
       (closePuller ? decode : prefill).port().close();
       assertThat(pull.isDone() || !closePuller).isTrue();

@@ -94,7 +94,8 @@ class WireProtocolTest {
 
   @Example
   void readsTheBytesOfProtocolOne() {
-    List<Kind> kinds = List.of(Kind.HELLO, Kind.PING, Kind.PART, Kind.LAST, Kind.BYE);
+    List<Kind> kinds =
+        List.of(Kind.HELLO, Kind.PING, Kind.PART, Kind.LAST, Kind.BYE, Kind.SERVE, Kind.SERVED);
     for (int tag = 0; tag < kinds.size(); tag++) {
       byte[] bytes = HexFormat.of().parseHex("0" + tag + "0000000000000109" + "00000005" + "2a");
       assertThat(Frame.read(ByteBuffer.wrap(bytes)))
