@@ -66,6 +66,9 @@ final class Deployment implements AutoCloseable {
                     cluster::metrics)));
     if (!settings.model().randomWeights()) {
       model.load();
+      config
+          .getOptional(JobOptions.DRAFT_MODEL)
+          .ifPresent(draft -> ModelFolder.resolve(draft).load());
     }
     cluster.start(data.resolve("checkpoints"));
   }

@@ -1,6 +1,7 @@
 package io.millrace.cli;
 
 import io.millrace.job.JobOptions;
+import io.millrace.job.NumberFormat;
 import io.millrace.operators.Device;
 import java.util.Map;
 import org.apache.flink.configuration.ConfigOption;
@@ -47,6 +48,36 @@ public final class EngineFlags {
   @Nullable Integer stepTokens;
 
   @Option(
+      names = "--quantize",
+      paramLabel = "auto|fp8",
+      description = "fp8 quantizes the weights as they load. Default: as stored.")
+  @Nullable NumberFormat quantize;
+
+  @Option(names = "--kv-cache-dtype", paramLabel = "auto|fp8", description = "fp8 halves KV.")
+  @Nullable NumberFormat kvCacheDtype;
+
+  @Option(
+      names = "--prefix-cache",
+      negatable = true,
+      description = "Reuse the KV of prompts that begin alike. Default: on.")
+  @Nullable Boolean prefixCache;
+
+  @Option(names = "--prompt-lookup", description = "Speculate with guesses from the prompt.")
+  @Nullable Boolean promptLookup;
+
+  @Option(
+      names = "--draft-model",
+      paramLabel = "ID_OR_FOLDER",
+      description = "Speculate with guesses from a smaller model that has the same tokenizer.")
+  @Nullable String draftModel;
+
+  @Option(
+      names = "--draft-tokens",
+      paramLabel = "N",
+      description = "The most tokens guessed ahead. Default: 7 by lookup, 3 by a model.")
+  @Nullable Integer draftTokens;
+
+  @Option(
       names = "--random-weights",
       description = "Make the weights up from config.json, to measure speed.")
   @Nullable Boolean randomWeights;
@@ -65,6 +96,12 @@ public final class EngineFlags {
     set(config, JobOptions.KV_CACHE_TOKENS, kvCacheTokens);
     set(config, JobOptions.MAX_SEQUENCES, maxSequences);
     set(config, JobOptions.STEP_TOKENS, stepTokens);
+    set(config, JobOptions.QUANTIZE, quantize);
+    set(config, JobOptions.KV_CACHE_DTYPE, kvCacheDtype);
+    set(config, JobOptions.PREFIX_CACHE, prefixCache);
+    set(config, JobOptions.PROMPT_LOOKUP, promptLookup);
+    set(config, JobOptions.DRAFT_MODEL, draftModel);
+    set(config, JobOptions.DRAFT_TOKENS, draftTokens);
     set(config, JobOptions.RANDOM_WEIGHTS, randomWeights);
     return config;
   }

@@ -30,7 +30,8 @@ class ClientsTest {
     String line =
         """
         {"id": "console", "messages": [{"role": "user", "content": "%s"}], "temperature": 0}
-        """;
+        """
+            .formatted(QUESTION);
     Child.java(
             folder,
             "org.apache.kafka.tools.ConsoleProducer",
@@ -38,7 +39,7 @@ class ClientsTest {
             SERVED.deployment().bootstrapServers(),
             "--topic",
             "millrace.requests")
-        .type(line.formatted(QUESTION))
+        .type(line)
         .awaitExit(0);
 
     JsonNode result = SERVED.kafka().result("console");

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Real weights through HTTP, Kafka, Flink and libfabric give the answers of transformers. */
@@ -43,13 +44,41 @@ class GreedyOracleTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"shared", "split"})
-  void onTheGpuAloneAndConcurrently(String layout) {
+  @CsvSource({
+    "layout=shared, prompt-lookup=true",
+    "layout=split,  draft-model=distilbert/distilgpt2"
+  })
+  void speculationChangesNeitherGreedyNorSampledAnswers(String layout, String speculation) {
+    var sampled = Http.completion("1 2 3 4 1 2 3", "temperature", 0.7, "seed", 3, "max_tokens", 48);
+    int[] plain;
+    try (var served = Served.start("model=" + GPT2, "layout=shared")) {
+      plain = served.http().answer(sampled).tokens();
+    }
+    try (var served = Served.start("model=" + GPT2, layout, speculation)) {
+      concurrently(served, GPT2, CPU_NEAR_TIE);
+
+      assertThat(served.http().answer(sampled).tokens()).isEqualTo(plain);
+      assertSomeGuessesHeld(served);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "shared, prompt-lookup=false",
+    "split,  prompt-lookup=false",
+    "shared, prompt-lookup=true",
+    "split,  draft-model=" + SMOLLM2
+  })
+  void onTheGpuAloneAndConcurrently(String layout, String speculation) {
     Backend.named("cuda").obstacle().ifPresent(obstacle -> abort(obstacle));
-    try (var served = Served.start("model=" + SMOLLM2, "device=cuda", "layout=" + layout)) {
+    try (var served =
+        Served.start("model=" + SMOLLM2, "device=cuda", "layout=" + layout, speculation)) {
       alone(served, SMOLLM2, GPU_NEAR_TIE);
       concurrently(served, SMOLLM2, GPU_NEAR_TIE);
       assertEveryPromptCrossed(served, layout.equals("split") ? 40 : 0);
+      if (!speculation.endsWith("false")) {
+        assertSomeGuessesHeld(served);
+      }
     }
   }
 
@@ -70,6 +99,10 @@ class GreedyOracleTest {
     served.awaitIdle();
   }
 
+  private static void assertSomeGuessesHeld(Served served) {
+    assertThat(served.http().metric("draft_tokens_accepted_total")).isPositive();
+  }
+
   private static void assertEveryPromptCrossed(Served served, int transfers) {
     assertThat(served.http().metric("kv_transfers_total")).isEqualTo(transfers);
     assertThat(served.http().metric("kv_transfer_failures_total")).isZero();
@@ -79,6 +112,8 @@ class GreedyOracleTest {
   static Map<String, Object> request(GreedyOracle.Case expected, boolean stream) {
     var body = expected.chat() ? Http.chat(expected.prompt()) : Http.completion(expected.prompt());
     body = Http.with(body, "max_tokens", expected.tokens().length, "ignore_eos", true);
+    // So that the second round of a test computes its prompts afresh.
+    body = Http.with(body, "cache_salt", "stream=" + stream);
     return stream
         ? Http.with(body, "stream", true, "stream_options", Map.of("include_usage", true))
         : body;

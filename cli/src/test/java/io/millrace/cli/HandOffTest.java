@@ -8,6 +8,7 @@ import io.millrace.testkit.GreedyOracle;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -19,6 +20,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Decode really runs on the pages that prefill computed, and says so when it cannot. */
 class HandOffTest {
   private static final int NEW_TOKENS = 12;
+  private static final long PAGE_BYTES = 2 * 12 * 768 * 16 * Float.BYTES;
   private static final GreedyOracle.Case LONG =
       GreedyOracle.of(GPT2).cases().stream()
           .max(Comparator.comparingInt(expected -> expected.promptTokens().length))
@@ -43,9 +45,19 @@ class HandOffTest {
 
     assertThat(ask(SERVED).join().tokens()).isEqualTo(EXPECTED);
 
-    long pageBytes = 2 * 12 * 768 * 16 * Float.BYTES;
     assertThat(Counts.of(SERVED.http()).since(before))
-        .isEqualTo(new Counts(1, Math.ceilDiv(PROMPT, 16) * pageBytes, 0, PROMPT, 0));
+        .isEqualTo(new Counts(1, Math.ceilDiv(PROMPT, 16) * PAGE_BYTES, 0, PROMPT, 0));
+  }
+
+  @Test
+  void aRepeatedPromptIsComputedAndSentOnlyFromItsLastPage() {
+    ask(SERVED, "again").join();
+    Counts before = Counts.of(SERVED.http());
+
+    assertThat(ask(SERVED, "again").join().tokens()).isEqualTo(EXPECTED);
+
+    assertThat(Counts.of(SERVED.http()).since(before))
+        .isEqualTo(new Counts(1, PAGE_BYTES, 0, (PROMPT - 1) % 16 + 1, 0));
   }
 
   @Test
@@ -86,9 +98,15 @@ class HandOffTest {
   }
 
   private static CompletableFuture<Http.Answer> ask(Served served) {
+    return ask(served, UUID.randomUUID().toString());
+  }
+
+  private static CompletableFuture<Http.Answer> ask(Served served, String salt) {
     return served
         .http()
-        .ask(Http.completion(LONG.prompt(), "max_tokens", NEW_TOKENS, "ignore_eos", true));
+        .ask(
+            Http.completion(
+                LONG.prompt(), "max_tokens", NEW_TOKENS, "ignore_eos", true, "cache_salt", salt));
   }
 
   private record Counts(long transfers, long bytes, long failures, long byPrefill, long byDecode) {

@@ -1,10 +1,7 @@
 package io.millrace.engine;
 
 import io.millrace.engine.backend.KvMemory;
-import io.millrace.engine.backend.Limits;
-import io.millrace.engine.backend.LoadedModel;
 import io.millrace.engine.backend.Runner;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -15,18 +12,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A scheduler and a runner on a thread of their own. Any thread may give it commands. */
 public final class Engine implements AutoCloseable {
-  private final Limits limits;
+  private final EngineSpec spec;
   private final EngineStats stats = new EngineStats();
-  private final Scheduler scheduler;
   private final Consumer<List<Event>> listener;
-  private final BlockingQueue<Runnable> commands = new LinkedBlockingQueue<>();
+  private final BlockingQueue<Consumer<Scheduler>> commands = new LinkedBlockingQueue<>();
   private final CompletableFuture<KvMemory> opened = new CompletableFuture<>();
+  private final CompletableFuture<Void> closing = new CompletableFuture<>();
   private final CompletableFuture<Void> stopped = new CompletableFuture<>();
-  private boolean closing;
 
-  private Engine(LoadedModel model, Limits limits, int pages, Consumer<List<Event>> listener) {
-    this.limits = limits;
-    this.scheduler = new Scheduler(model.kvLayout(), limits, pages, stats);
+  private Engine(EngineSpec spec, Consumer<List<Event>> listener) {
+    this.spec = spec;
     this.listener = listener;
   }
 
@@ -36,10 +31,9 @@ public final class Engine implements AutoCloseable {
    * @param pages enough for one sequence of the longest context, at least
    * @param listener takes each step's events on the engine's thread, and must not block
    */
-  public static Engine start(
-      LoadedModel model, Limits limits, int pages, Consumer<List<Event>> listener) {
-    var engine = new Engine(model, limits, pages, listener);
-    Thread.ofPlatform().name("millrace-engine").daemon().start(() -> engine.run(model, pages));
+  public static Engine start(EngineSpec spec, int pages, Consumer<List<Event>> listener) {
+    var engine = new Engine(spec, listener);
+    Thread.ofPlatform().name("millrace-engine").daemon().start(() -> engine.run(pages));
     try {
       engine.opened.join();
     } catch (CompletionException e) {
@@ -64,14 +58,13 @@ public final class Engine implements AutoCloseable {
    */
   public void submit(long ticket, Generation generation, Part part, boolean restored) {
     int prompt = generation.prompt().length;
-    if (prompt < 1
-        || generation.maxTokens() < 1
-        || generation.maxTokens() > limits.contextTokens() - prompt) {
+    int context = spec.limits().contextTokens();
+    if (prompt < 1 || generation.maxTokens() < 1 || generation.maxTokens() > context - prompt) {
       throw new IllegalArgumentException(
           "%d prompt tokens and %d new ones do not suit a context of %d"
-              .formatted(prompt, generation.maxTokens(), limits.contextTokens()));
+              .formatted(prompt, generation.maxTokens(), context));
     }
-    commands.add(() -> scheduler.add(ticket, generation, part, restored));
+    commands.add(scheduler -> scheduler.add(ticket, generation, part, restored));
   }
 
   /**
@@ -80,64 +73,52 @@ public final class Engine implements AutoCloseable {
    * @param loss why its pages do not hold the prompt's KV, or null if they do
    */
   public void resume(long ticket, int firstToken, @Nullable Recomputation loss) {
-    commands.add(() -> scheduler.resume(ticket, firstToken, loss));
+    commands.add(scheduler -> scheduler.resume(ticket, firstToken, loss));
   }
 
   /** Drops a sequence, if it is still live, and frees its pages. A few events may yet follow. */
   public void release(long ticket) {
-    commands.add(() -> scheduler.release(ticket));
+    commands.add(scheduler -> scheduler.release(ticket));
   }
 
   @Override
   public void close() {
-    commands.add(() -> closing = true);
+    closing.complete(null);
+    commands.add(_ -> {});
     stopped.join();
   }
 
-  private void run(LoadedModel model, int pages) {
-    try (Runner runner = model.open(limits, pages)) {
+  private void run(int pages) {
+    try (Runner runner = spec.model().open(spec.limits(), pages);
+        Drafter drafter = spec.openDrafter(pages)) {
       opened.complete(runner.kv());
       try {
-        loop(runner);
-      } catch (RuntimeException | Error e) {
+        var scheduler = new Scheduler(spec, pages, drafter, stats);
+        loop(scheduler, new Stepper(scheduler, runner, stats));
+      } catch (InterruptedException | RuntimeException | Error e) {
         listener.accept(List.of(new Event.Failed(e)));
         // A transport may still touch the pages, so they stay until the owner closes the engine.
-        while (!closing) {
-          commands.take().run();
-        }
+        closing.join();
       }
-    } catch (InterruptedException | RuntimeException | Error e) {
+    } catch (RuntimeException | Error e) {
       opened.completeExceptionally(e);
     } finally {
       stopped.complete(null);
     }
   }
 
-  /** Submits each step before it waits for the one before, so the device never waits for us. */
-  private void loop(Runner runner) throws InterruptedException {
-    var inFlight = new Step();
-    while (!closing) {
-      for (Runnable command; (command = commands.poll()) != null; ) {
-        command.run();
+  private void loop(Scheduler scheduler, Stepper stepper) throws InterruptedException {
+    while (!closing.isDone()) {
+      if (stepper.idle()) {
+        commands.take().accept(scheduler);
       }
-      Step next = scheduler.plan();
-      if (!next.slices.isEmpty()) {
-        runner.submit(next.slices);
+      while (!commands.isEmpty()) {
+        commands.remove().accept(scheduler);
       }
-      stats.publish(scheduler.occupancy());
-      var events = new ArrayList<Event>();
-      if (!inFlight.slices.isEmpty()) {
-        events.addAll(scheduler.complete(inFlight, runner.collect()));
-        stats.publish(scheduler.occupancy());
-      }
-      events.addAll(scheduler.reservations(next));
+      List<Event> events = stepper.turn();
       if (!events.isEmpty()) {
         listener.accept(events);
       }
-      if (inFlight.slices.isEmpty() && next.isEmpty() && !closing) {
-        commands.take().run();
-      }
-      inFlight = next;
     }
   }
 }

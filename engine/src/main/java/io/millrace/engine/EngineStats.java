@@ -1,55 +1,61 @@
 package io.millrace.engine;
 
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.Collectors;
 
 /** An engine's counters. Its thread writes them, and any thread may read them. */
 public final class EngineStats {
-  private final AtomicLong prefillPromptTokens = new AtomicLong();
-  private final AtomicLong decodePromptTokens = new AtomicLong();
-  private final AtomicLongArray recomputed = new AtomicLongArray(Recomputation.values().length);
-  private final AtomicLong preemptions = new AtomicLong();
-  private volatile Occupancy occupancy = new Occupancy(0, 0, 0);
+  public enum Count {
+    /** Prompt tokens computed before their first token was sampled. */
+    PREFILL_PROMPT_TOKENS,
+    /** Prompt tokens computed after their first token was sampled. Zero when all goes well. */
+    DECODE_PROMPT_TOKENS,
+    PREEMPTIONS,
+    /** Tokens looked for in the prefix cache. */
+    CACHE_QUERY_TOKENS,
+    CACHE_HIT_TOKENS,
+    DRAFT_TOKENS,
+    ACCEPTED_DRAFT_TOKENS
+  }
 
   public record Occupancy(int running, int waiting, int pagesInUse) {}
 
-  /** Prompt tokens computed before their first token was sampled. */
-  public long prefillPromptTokens() {
-    return prefillPromptTokens.get();
+  private final Map<Count, LongAdder> counts = zeros(Count.values());
+  private final Map<Recomputation, LongAdder> recomputed = zeros(Recomputation.values());
+  private volatile Occupancy occupancy = new Occupancy(0, 0, 0);
+
+  public long get(Count count) {
+    return adder(counts, count).sum();
   }
 
-  /** Prompt tokens computed after their first token was sampled. Zero when all goes well. */
-  public long decodePromptTokens() {
-    return decodePromptTokens.get();
-  }
-
-  @SuppressWarnings("EnumOrdinal") // Never stored.
   public long recomputedTokens(Recomputation cause) {
-    return recomputed.get(cause.ordinal());
-  }
-
-  public long preemptions() {
-    return preemptions.get();
+    return adder(recomputed, cause).sum();
   }
 
   public Occupancy occupancy() {
     return occupancy;
   }
 
-  void countPromptTokens(boolean decoding, int tokens) {
-    (decoding ? decodePromptTokens : prefillPromptTokens).addAndGet(tokens);
+  void add(Count count, int amount) {
+    adder(counts, count).add(amount);
   }
 
-  @SuppressWarnings("EnumOrdinal")
-  void countRecomputed(Recomputation cause, int tokens) {
-    recomputed.addAndGet(cause.ordinal(), tokens);
-  }
-
-  void countPreemption() {
-    preemptions.incrementAndGet();
+  void addRecomputed(Recomputation cause, int tokens) {
+    adder(recomputed, cause).add(tokens);
   }
 
   void publish(Occupancy now) {
     occupancy = now;
+  }
+
+  private static <K> Map<K, LongAdder> zeros(K[] keys) {
+    return Arrays.stream(keys).collect(Collectors.toMap(key -> key, _ -> new LongAdder()));
+  }
+
+  private static <K> LongAdder adder(Map<K, LongAdder> adders, K key) {
+    return Objects.requireNonNull(adders.get(key));
   }
 }

@@ -14,8 +14,12 @@ public sealed interface Event {
    */
   record Prefilled(long ticket, int[] pages, OptionalInt token) implements Event {}
 
-  /** A {@link Part#DECODE} has pages for its prompt, which no step will touch until it resumes. */
-  record Reserved(long ticket, int[] pages) implements Event {}
+  /**
+   * A {@link Part#DECODE} has pages for its prompt, which no step will write until it resumes.
+   *
+   * @param cached how many of the first already hold their KV, and must be left as they are
+   */
+  record Reserved(long ticket, int[] pages, int cached) implements Event {}
 
   /** The engine has stopped for good. */
   record Failed(Throwable cause) implements Event {}

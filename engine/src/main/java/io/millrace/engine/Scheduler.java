@@ -1,5 +1,6 @@
 package io.millrace.engine;
 
+import io.millrace.engine.EngineStats.Count;
 import io.millrace.engine.backend.KvLayout;
 import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Slice;
@@ -22,22 +23,26 @@ import org.jspecify.annotations.Nullable;
 final class Scheduler {
   private final KvLayout layout;
   private final Limits limits;
+  private final boolean caching;
   private final PagePool pool;
+  private final Speculation speculation;
   private final EngineStats stats;
   private final Map<Long, Sequence> live = new HashMap<>();
   private final NavigableSet<Sequence> waiting = new TreeSet<>(Sequence.PRECEDENCE);
   private final NavigableSet<Sequence> running = new TreeSet<>(Sequence.PRECEDENCE);
   private long arrivals;
 
-  Scheduler(KvLayout layout, Limits limits, int pages, EngineStats stats) {
-    this.layout = layout;
-    this.limits = limits;
-    this.pool = new PagePool(pages);
+  Scheduler(EngineSpec spec, int pages, Drafter drafter, EngineStats stats) {
+    layout = spec.model().kvLayout();
+    limits = spec.limits();
+    caching = spec.prefixCache();
+    pool = new PagePool(pages);
+    speculation = new Speculation(drafter, spec.draftTokens(), limits, layout);
     this.stats = stats;
   }
 
   void add(long ticket, Generation generation, Part part, boolean restored) {
-    var sequence = new Sequence(ticket, generation, part, arrivals++);
+    var sequence = new Sequence(ticket, generation, part, arrivals++, layout.pageTokens());
     if (restored) {
       sequence.lose(Recomputation.RESTORE);
     }
@@ -50,7 +55,7 @@ final class Scheduler {
     if (sequence == null) {
       return;
     }
-    sequence.received(firstToken);
+    sequence.received(firstToken, loss == null);
     if (loss != null) {
       sequence.lose(loss);
     }
@@ -62,38 +67,40 @@ final class Scheduler {
     if (sequence != null) {
       sequence.released = true;
       waiting.remove(sequence);
-      evict(sequence);
+      running.remove(sequence);
+      sequence.releasePages(pool);
     }
+  }
+
+  /** Whether the next step would have guesses. It must then wait for the step before. */
+  boolean speculates() {
+    return speculation.allowance(running) > 0;
   }
 
   Step plan() {
     var step = new Step();
+    int guesses = speculation.allowance(running);
     boolean crowded = false;
-    for (Sequence sequence = running.isEmpty() ? null : running.first();
-        sequence != null && hasRoom(step);
-        sequence = running.higher(sequence)) {
-      if (sequence.lag() == 0) {
+    for (Sequence sequence : List.copyOf(running)) {
+      if (sequence.lag() == 0 || !hasRoom(step)) {
         continue;
       }
-      while (missingPages(sequence) > pool.free() && running.contains(sequence)) {
+      while (hasPages(sequence) && missingPages(sequence) > pool.free()) {
         preemptFor(sequence);
         crowded = true;
       }
-      if (running.contains(sequence)) {
+      if (hasPages(sequence)) {
         schedule(sequence, step);
       }
     }
-    while (!crowded && !waiting.isEmpty() && hasRoom(step) && fits(waiting.first())) {
-      admit(waiting.removeFirst(), step);
+    while (!crowded && !waiting.isEmpty() && hasRoom(step) && admit(waiting.first(), step)) {
+      waiting.removeFirst();
+    }
+    if (guesses > 0) {
+      speculation.extend(step, guesses, pool);
+      stats.add(Count.DRAFT_TOKENS, step.guesses());
     }
     return step;
-  }
-
-  /** What may be said of {@code step} once every step before it is complete. */
-  List<Event> reservations(Step step) {
-    return step.reserved.stream()
-        .<Event>map(sequence -> new Event.Reserved(sequence.ticket, sequence.pages))
-        .toList();
   }
 
   List<Event> complete(Step step, int[] samples) {
@@ -104,17 +111,9 @@ final class Scheduler {
       Slice slice = step.slices.get(i);
       var token =
           slice.sampling() == null ? OptionalInt.empty() : OptionalInt.of(samples[sample++]);
-      if (sequence.released) {
-        continue;
-      }
-      token.ifPresent(sequence::sampled);
-      if (sequence.part == Part.PREFILL) {
-        events.add(prefilled(sequence, slice, token));
-      } else if (token.isPresent()) {
-        events.add(new Event.Token(sequence.ticket, token.getAsInt()));
-        if (sequence.generation.endsWith(token.getAsInt(), sequence.generated())) {
-          release(sequence.ticket);
-        }
+      if (!sequence.released && (!step.isGuess(i) || sequence.confirm(slice))) {
+        stats.add(Count.ACCEPTED_DRAFT_TOKENS, step.isGuess(i) ? 1 : 0);
+        settle(sequence, slice, token, events);
       }
     }
     return events;
@@ -124,37 +123,54 @@ final class Scheduler {
     return new EngineStats.Occupancy(running.size(), waiting.size(), pool.inUse());
   }
 
-  private Event prefilled(Sequence sequence, Slice slice, OptionalInt token) {
-    int finalPages = slice.end() / layout.pageTokens();
-    if (token.isPresent()) {
-      running.remove(sequence);
-      finalPages = sequence.pages.length;
+  private void settle(Sequence sequence, Slice slice, OptionalInt token, List<Event> events) {
+    token.ifPresent(sequence::sampled);
+    if (caching) {
+      sequence.publish(slice.end(), pool);
     }
-    return new Event.Prefilled(sequence.ticket, sequence.announcePages(finalPages), token);
+    if (sequence.part == Part.PREFILL) {
+      events.add(new Event.Prefilled(sequence.ticket, sequence.announcePages(slice.end()), token));
+      token.ifPresent(_ -> running.remove(sequence));
+    } else if (token.isPresent()) {
+      events.add(new Event.Token(sequence.ticket, token.getAsInt()));
+      if (sequence.generation.endsWith(token.getAsInt(), sequence.generated())) {
+        release(sequence.ticket);
+      }
+    }
   }
 
   private boolean hasRoom(Step step) {
     return step.tokens() < limits.stepTokens() && step.slices.size() < limits.sequences();
   }
 
-  /** Leaves a page for each running sequence, or admitting one would soon preempt another. */
-  private boolean fits(Sequence sequence) {
-    return running.size() < limits.sequences()
-        && missingPages(sequence) + running.size() <= pool.free();
-  }
-
   /**
-   * A sequence gets pages for its whole prompt at once. So a prefill that has begun always ends,
-   * and cannot deadlock with a decode worker that holds room for it.
+   * Gives a sequence pages for its whole prompt, if they are there. So a prefill that has begun
+   * always ends, and cannot deadlock with a decode worker that holds room for it.
    */
-  private void admit(Sequence sequence, Step step) {
+  private boolean admit(Sequence sequence, Step step) {
+    if (running.size() >= limits.sequences()) {
+      return false;
+    }
+    int[] cached = caching ? sequence.cachedPages(pool) : new int[0];
+    int needed = missingPages(sequence) - cached.length + pool.idleAmong(cached);
+    // Leave a page for each running sequence, or admitting one would soon preempt another.
+    if (needed + running.size() > pool.free()) {
+      return false;
+    }
+    pool.share(cached);
+    sequence.startFrom(cached);
+    if (caching && !sequence.decoding()) {
+      stats.add(Count.CACHE_QUERY_TOKENS, sequence.known());
+      stats.add(Count.CACHE_HIT_TOKENS, cached.length * layout.pageTokens());
+    }
     if (sequence.awaitsKv()) {
       grow(sequence);
-      step.reserved.add(sequence);
+      step.reservations.add(new Event.Reserved(sequence.ticket, sequence.pages, cached.length));
     } else {
       running.add(sequence);
       schedule(sequence, step);
     }
+    return true;
   }
 
   private void schedule(Sequence sequence, Step step) {
@@ -166,10 +182,15 @@ final class Scheduler {
   private void preemptFor(Sequence needy) {
     Sequence victim =
         running.reversed().stream().filter(Sequence::decoding).findFirst().orElse(needy);
-    evict(victim);
+    running.remove(victim);
     victim.lose(Recomputation.PREEMPTION);
+    victim.releasePages(pool);
     waiting.add(victim);
-    stats.countPreemption();
+    stats.add(Count.PREEMPTIONS, 1);
+  }
+
+  private static boolean hasPages(Sequence sequence) {
+    return sequence.pages.length > 0;
   }
 
   private int missingPages(Sequence sequence) {
@@ -180,11 +201,5 @@ final class Scheduler {
     if (missingPages(sequence) > 0) {
       sequence.pages = pool.extend(sequence.pages, layout.pagesFor(sequence.length()));
     }
-  }
-
-  private void evict(Sequence sequence) {
-    running.remove(sequence);
-    pool.release(sequence.pages);
-    sequence.pages = new int[0];
   }
 }

@@ -3,10 +3,12 @@ package io.millrace.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.millrace.engine.EngineStats.Count;
 import io.millrace.engine.backend.DeviceException;
 import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Sampling;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -19,9 +21,9 @@ import org.junit.jupiter.api.Timeout;
 class EngineTest {
   private static final Limits LIMITS = new Limits(16, 4, 64);
 
-  private final HashingModel model = new HashingModel();
+  private final EngineSpec spec = new EngineSpec(new HashingModel(), LIMITS, true, 0, null);
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
-  private final Engine engine = Engine.start(model, LIMITS, 16, events::addAll);
+  private final Engine engine = Engine.start(spec, 16, events::addAll);
 
   @AfterEach
   void close() {
@@ -40,7 +42,7 @@ class EngineTest {
 
     assertThat(answer).isEqualTo(HashingModel.answer(generation));
     assertThat(engine.stats().occupancy().pagesInUse()).isZero();
-    assertThat(engine.stats().prefillPromptTokens()).isEqualTo(40);
+    assertThat(engine.stats().get(Count.PREFILL_PROMPT_TOKENS)).isEqualTo(40);
   }
 
   @Test
@@ -73,10 +75,49 @@ class EngineTest {
   }
 
   @Test
+  void aRepeatedPromptIsComputedFromItsLastPageUnlessItsSaltDiffers() throws InterruptedException {
+    int[] prompt = IntStream.range(0, 20).toArray();
+    var computed = new ArrayList<Long>();
+    for (String salt : List.of("a", "a", "b")) {
+      engine.submit(
+          1, new Generation(prompt, 1, Sampling.GREEDY, Set.of(), false, salt), Part.WHOLE, false);
+      events.take();
+      computed.add(engine.stats().get(Count.PREFILL_PROMPT_TOKENS));
+    }
+
+    assertThat(computed).containsExactly(20L, 24L, 44L);
+    assertThat(engine.stats().get(Count.CACHE_HIT_TOKENS)).isEqualTo(16);
+    assertThat(engine.stats().occupancy().pagesInUse()).isZero();
+  }
+
+  @Test
+  void aPerfectDraftModelHasEveryGuessAccepted() throws InterruptedException {
+    var drafting = new EngineSpec(spec.model(), LIMITS, false, 3, spec.model());
+    try (var speculating = Engine.start(drafting, 16, events::addAll)) {
+      speculating.submit(1, generation(20, 41, false), Part.WHOLE, false);
+      for (int i = 0; i < 41; i++) {
+        events.take();
+      }
+
+      assertThat(speculating.stats().get(Count.DRAFT_TOKENS)).isEqualTo(30);
+      assertThat(speculating.stats().get(Count.ACCEPTED_DRAFT_TOKENS)).isEqualTo(30);
+    }
+  }
+
+  @Test
+  void promptLookupFollowsTheLongestMatchAndRepeatsACycle() {
+    int[] text = {1, 2, 3, 4, 5, 6, 9, 2, 3, 7, 1, 2, 3};
+
+    assertThat(PromptLookup.guess(text, text.length, 3)).containsExactly(4, 5, 6);
+    assertThat(PromptLookup.guess(text, 8, 3)).as("a match of one token").isEmpty();
+    assertThat(PromptLookup.guess(new int[] {1, 2, 1, 2, 1}, 5, 4)).containsExactly(2, 1, 2, 1);
+  }
+
+  @Test
   void aDeviceFailureIsReported() throws InterruptedException {
     int[] prompt = {HashingModel.POISON};
     engine.submit(
-        1, new Generation(prompt, 1, Sampling.GREEDY, Set.of(), false), Part.WHOLE, false);
+        1, new Generation(prompt, 1, Sampling.GREEDY, Set.of(), false, ""), Part.WHOLE, false);
 
     assertThat(((Event.Failed) events.take()).cause()).hasMessage("The device failed");
   }
@@ -89,16 +130,16 @@ class EngineTest {
 
   @Test
   void thePoolTakesWhatFitsBesideTheWorkspace() {
-    assertThat(PoolSize.upTo(1_000_000, model, LIMITS, 1)).isEqualTo(1_000);
-    assertThat(PoolSize.upTo(1_000_000, model, LIMITS, 0.5)).isEqualTo(450);
-    assertThat(PoolSize.upTo(10, model, LIMITS, 1)).isEqualTo(16);
-    assertThatThrownBy(() -> PoolSize.exactly(4_001, model, LIMITS, 1))
+    assertThat(new PoolSize(spec, 1).upTo(1_000_000)).isEqualTo(1_000);
+    assertThat(new PoolSize(spec, 0.5).upTo(1_000_000)).isEqualTo(450);
+    assertThat(new PoolSize(spec, 1).upTo(10)).isEqualTo(16);
+    assertThatThrownBy(() -> new PoolSize(spec, 1).exactly(4_001))
         .isInstanceOf(DeviceException.class)
         .hasMessageContaining("Too little memory");
   }
 
   private static Generation generation(int promptTokens, int maxTokens, boolean bulk) {
     int[] prompt = IntStream.range(0, promptTokens).toArray();
-    return new Generation(prompt, maxTokens, Sampling.GREEDY, Set.of(), bulk);
+    return new Generation(prompt, maxTokens, Sampling.GREEDY, Set.of(), bulk, "");
   }
 }

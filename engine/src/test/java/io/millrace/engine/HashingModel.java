@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
  */
 final class HashingModel implements LoadedModel {
   static final int PAGE_TOKENS = 4;
-  static final int VOCABULARY = 50;
+  static final int VOCABULARY = 6;
   static final int POISON = 666;
   static final KvLayout LAYOUT = new KvLayout("hash", Precision.F16, "ids", PAGE_TOKENS, 1, 1, 1);
 

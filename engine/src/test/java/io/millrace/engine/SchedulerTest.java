@@ -2,6 +2,7 @@ package io.millrace.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.engine.EngineStats.Count;
 import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Runner;
 import io.millrace.engine.backend.Sampling;
@@ -21,7 +22,7 @@ class SchedulerTest {
   private static final int CONTEXT = 64;
   private static final int REQUESTS = 25;
 
-  @Property(tries = 300, seed = "1")
+  @Property(tries = 1000, seed = "1")
   void answersAreRightAndPagesReturnWhateverTheCrowding(@ForAll long seed) {
     var random = new Random(seed);
     var side = new Side(random);
@@ -52,15 +53,24 @@ class SchedulerTest {
       assertThat(actual)
           .isEqualTo(cancelled.contains(ticket) ? expected.subList(0, actual.size()) : expected);
     }
-    boolean preempted = side.stats.preemptions() > 0;
+    boolean preempted = side.stats.get(Count.PREEMPTIONS) > 0;
     if (!preempted) {
-      assertThat(side.stats.decodePromptTokens()).isZero();
+      assertThat(side.stats.get(Count.DECODE_PROMPT_TOKENS)).isZero();
     }
-    Statistics.collect(preempted);
-    Statistics.coverage(coverage -> coverage.check(true).percentage(share -> share > 20));
+    long accepted = side.stats.get(Count.ACCEPTED_DRAFT_TOKENS);
+    often("preempted", preempted);
+    often("cached", side.stats.get(Count.CACHE_HIT_TOKENS) > 0);
+    often("some guesses held", accepted > 0 && accepted < side.stats.get(Count.DRAFT_TOKENS));
   }
 
-  @Property(tries = 300, seed = "2")
+  /** Fails the property unless a fair share of its tries met this case. */
+  private static void often(String what, boolean met) {
+    Statistics.label(what)
+        .collect(met)
+        .coverage(cover -> cover.check(true).percentage(p -> p > 15));
+  }
+
+  @Property(tries = 1000, seed = "2")
   void aHandOffGivesTheSameAnswersAndNeverDeadlocks(@ForAll long seed) {
     var random = new Random(seed);
     var prefill = new Side(random);
@@ -83,8 +93,11 @@ class SchedulerTest {
 
     moves.forEach(
         (_, move) -> assertThat(move.answer).isEqualTo(HashingModel.answer(move.generation)));
-    assertThat(prefill.stats.prefillPromptTokens()).isEqualTo(promptTokens);
-    assertThat(decode.stats.prefillPromptTokens()).isZero();
+    assertThat(
+            prefill.stats.get(Count.PREFILL_PROMPT_TOKENS)
+                + prefill.stats.get(Count.CACHE_HIT_TOKENS))
+        .isEqualTo(promptTokens);
+    assertThat(decode.stats.get(Count.PREFILL_PROMPT_TOKENS)).isZero();
   }
 
   private static Move apply(Event event, Map<Long, Move> moves, Side decode) {
@@ -101,8 +114,9 @@ class SchedulerTest {
         token.ifPresent(move.answer::add);
         yield move;
       }
-      case Event.Reserved(long ticket, int[] pages) -> {
+      case Event.Reserved(long ticket, int[] pages, int cached) -> {
         moves.get(ticket).local = pages;
+        moves.get(ticket).copied = cached;
         yield moves.get(ticket);
       }
       case Event.Token(long ticket, int token) -> {
@@ -114,13 +128,17 @@ class SchedulerTest {
   }
 
   private static Generation generation(Random random) {
-    int[] prompt = random.ints(random.nextInt(1, CONTEXT), 0, HashingModel.VOCABULARY).toArray();
+    // Prompts share prefixes of any length with one of two texts.
+    var common = new Random(random.nextInt(2));
+    int[] prompt = common.ints(random.nextInt(1, CONTEXT), 0, HashingModel.VOCABULARY).toArray();
+    prompt[random.nextInt(prompt.length)] = random.nextInt(HashingModel.VOCABULARY);
     return new Generation(
         prompt,
         random.nextInt(1, CONTEXT - prompt.length + 1),
         Sampling.GREEDY,
-        random.nextBoolean() ? Set.of(1, 2, 3) : Set.of(),
-        random.nextInt(4) == 0);
+        random.nextBoolean() ? Set.of(1) : Set.of(),
+        random.nextInt(4) == 0,
+        "");
   }
 
   /** One request's pages on their way from prefill to decode, copied at the earliest moment. */
@@ -159,36 +177,35 @@ class SchedulerTest {
     }
   }
 
-  /** A scheduler and a runner of random sizes, turned by hand as the engine's loop would. */
+  /** An engine's parts with random sizes and options, turned by hand. */
   private static final class Side {
     final EngineStats stats = new EngineStats();
     final Scheduler scheduler;
     final Runner runner;
-    Step inFlight = new Step();
+    final Stepper stepper;
 
     Side(Random random) {
-      var limits = new Limits(random.nextInt(1, 40), random.nextInt(1, 10), CONTEXT);
+      var model = new HashingModel();
+      var limits = new Limits(random.nextInt(1, 40), random.nextInt(1, 16), CONTEXT);
+      var spec =
+          new EngineSpec(
+              model,
+              limits,
+              random.nextBoolean(),
+              random.nextInt(4),
+              random.nextBoolean() ? model : null);
       int pages = CONTEXT / HashingModel.PAGE_TOKENS + random.nextInt(16);
-      scheduler = new Scheduler(HashingModel.LAYOUT, limits, pages, stats);
-      runner = new HashingModel().open(limits, pages);
+      scheduler = new Scheduler(spec, pages, spec.openDrafter(pages), stats);
+      runner = model.open(limits, pages);
+      stepper = new Stepper(scheduler, runner, stats);
     }
 
     List<Event> turn() {
-      Step next = scheduler.plan();
-      if (!next.slices.isEmpty()) {
-        runner.submit(next.slices);
-      }
-      var events = new ArrayList<Event>();
-      if (!inFlight.slices.isEmpty()) {
-        events.addAll(scheduler.complete(inFlight, runner.collect()));
-      }
-      events.addAll(scheduler.reservations(next));
-      inFlight = next;
-      return events;
+      return stepper.turn();
     }
 
     boolean idle() {
-      return inFlight.isEmpty() && scheduler.occupancy().equals(new EngineStats.Occupancy(0, 0, 0));
+      return stepper.idle() && scheduler.occupancy().equals(new EngineStats.Occupancy(0, 0, 0));
     }
 
     MemorySegment page(int page) {

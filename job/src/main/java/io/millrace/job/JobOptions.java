@@ -17,6 +17,10 @@ public final class JobOptions {
       key("model").stringType().defaultValue("HuggingFaceTB/SmolLM2-135M-Instruct");
   public static final ConfigOption<Boolean> RANDOM_WEIGHTS =
       key("random-weights").booleanType().defaultValue(false);
+  public static final ConfigOption<NumberFormat> QUANTIZE =
+      key("quantize").enumType(NumberFormat.class).defaultValue(NumberFormat.AUTO);
+  public static final ConfigOption<NumberFormat> KV_CACHE_DTYPE =
+      key("kv-cache-dtype").enumType(NumberFormat.class).defaultValue(NumberFormat.AUTO);
   public static final ConfigOption<Integer> MAX_MODEL_LEN =
       key("max-model-len").intType().noDefaultValue();
 
@@ -35,6 +39,15 @@ public final class JobOptions {
       key("max-sequences").intType().defaultValue(256);
   public static final ConfigOption<Integer> STEP_TOKENS =
       key("step-tokens").intType().noDefaultValue();
+
+  public static final ConfigOption<Boolean> PREFIX_CACHE =
+      key("prefix-cache").booleanType().defaultValue(true);
+  public static final ConfigOption<Boolean> PROMPT_LOOKUP =
+      key("prompt-lookup").booleanType().defaultValue(false);
+  public static final ConfigOption<String> DRAFT_MODEL =
+      key("draft-model").stringType().noDefaultValue();
+  public static final ConfigOption<Integer> DRAFT_TOKENS =
+      key("draft-tokens").intType().noDefaultValue();
 
   public static final ConfigOption<String> FABRIC = key("fabric").stringType().defaultValue("auto");
   public static final ConfigOption<Duration> FABRIC_DEADLINE =

@@ -1,12 +1,14 @@
 package io.millrace.job;
 
 import io.millrace.kafka.Topics;
+import io.millrace.model.Graph;
 import io.millrace.model.ModelFolder;
 import io.millrace.operators.FabricSettings;
 import io.millrace.operators.ModelSettings;
 import io.millrace.operators.WorkerSettings;
 import io.millrace.operators.Workers;
 import java.time.Duration;
+import java.util.Objects;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ReadableConfig;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +23,11 @@ public record JobSettings(
   /** Leases are renewed each second, and should outlast a late renewal. */
   private static final Duration LEAST_LEASE = Duration.ofSeconds(3);
 
+  /** A guess from the prompt is free, and one from a model is not. */
+  private static final int LOOKUP_TOKENS = 7;
+
+  private static final int DRAFT_MODEL_TOKENS = 3;
+
   public static JobSettings from(ReadableConfig config) {
     for (String key : config.toMap().keySet()) {
       if (JobOptions.isUnknown(key)) {
@@ -28,9 +35,10 @@ public record JobSettings(
       }
     }
     try {
+      ModelSettings model = model(config);
       return new JobSettings(
-          model(config),
-          worker(config),
+          model,
+          worker(config, model),
           workers(config),
           fabric(config),
           new Topics(config.get(JobOptions.TOPIC_PREFIX)));
@@ -51,10 +59,15 @@ public record JobSettings(
     if (cache != null && cache < context) {
       throw invalid(JobOptions.KV_CACHE_TOKENS, cache, "at least max-model-len, " + context);
     }
-    return new ModelSettings(name, context, config.get(JobOptions.RANDOM_WEIGHTS));
+    return new ModelSettings(
+        name,
+        context,
+        config.get(JobOptions.RANDOM_WEIGHTS),
+        config.get(JobOptions.QUANTIZE) == NumberFormat.FP8,
+        config.get(JobOptions.KV_CACHE_DTYPE) == NumberFormat.FP8);
   }
 
-  private static WorkerSettings worker(ReadableConfig config) {
+  private static WorkerSettings worker(ReadableConfig config, ModelSettings model) {
     double share = config.get(JobOptions.MEMORY_SHARE);
     if (!(share > 0 && share <= 1)) {
       throw invalid(JobOptions.MEMORY_SHARE, share, "above 0 and at most 1");
@@ -64,7 +77,36 @@ public record JobSettings(
         optionalCount(config, JobOptions.KV_CACHE_TOKENS),
         share,
         count(config, JobOptions.MAX_SEQUENCES),
-        optionalCount(config, JobOptions.STEP_TOKENS));
+        optionalCount(config, JobOptions.STEP_TOKENS),
+        config.get(JobOptions.PREFIX_CACHE),
+        draftTokens(config),
+        config.getOptional(JobOptions.DRAFT_MODEL).map(draft -> suited(draft, model)).orElse(null));
+  }
+
+  private static int draftTokens(ReadableConfig config) {
+    boolean lookup = config.get(JobOptions.PROMPT_LOOKUP);
+    boolean draft = config.getOptional(JobOptions.DRAFT_MODEL).isPresent();
+    Integer asked = optionalCount(config, JobOptions.DRAFT_TOKENS);
+    if (lookup == draft && (lookup || asked != null)) {
+      throw new JobException("To speculate, set one of prompt-lookup and draft-model");
+    }
+    if (!lookup && !draft) {
+      return 0;
+    }
+    return Objects.requireNonNullElse(asked, lookup ? LOOKUP_TOKENS : DRAFT_MODEL_TOKENS);
+  }
+
+  private static String suited(String draft, ModelSettings model) {
+    Graph small = ModelFolder.resolve(draft).graph();
+    int vocabulary = ModelFolder.resolve(model.name()).graph().vocabulary();
+    if (small.vocabulary() != vocabulary || small.maxPositions() < model.contextTokens()) {
+      throw invalid(
+          JobOptions.DRAFT_MODEL,
+          "a model of %d token ids and %d positions"
+              .formatted(small.vocabulary(), small.maxPositions()),
+          "one of %d ids and at least %d positions".formatted(vocabulary, model.contextTokens()));
+    }
+    return draft;
   }
 
   private static Workers workers(ReadableConfig config) {
@@ -77,7 +119,12 @@ public record JobSettings(
           prefill,
           "equal to decode, %d, in the shared layout".formatted(decode));
     }
-    return new Workers(prefill, decode, shared, count(config, JobOptions.MAX_SEQUENCES));
+    return new Workers(
+        prefill,
+        decode,
+        shared,
+        count(config, JobOptions.MAX_SEQUENCES),
+        config.get(JobOptions.PREFIX_CACHE));
   }
 
   private static FabricSettings fabric(ReadableConfig config) {

@@ -53,6 +53,8 @@ class SettingsTest {
     "max-model-len=99999999,               at most the model's",
     "max-model-len=128 kv-cache-tokens=64, 'at least max-model-len, 128'",
     "memory-share=1.5,                     at most 1",
+    "draft-tokens=3,                       set one of prompt-lookup and draft-model",
+    "draft-model=openai-community/gpt2,    a model of 50257 token ids",
     "lease=1s,                             3 s or more",
     "kv-cache-token=64,                    millrace.kv-cache-token is not a setting"
   })

@@ -60,7 +60,8 @@ final class Admission {
         maxTokens(prompt.length, request.getMaxTokens()),
         sampling,
         request.getIgnoreEos() ? Set.of() : defaults.endTokens(),
-        bulk);
+        bulk,
+        requireNonNullElse(request.getCacheSalt(), ""));
   }
 
   private int[] prompt(Request request) {

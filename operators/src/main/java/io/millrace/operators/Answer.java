@@ -60,6 +60,10 @@ final class Answer {
     return true;
   }
 
+  boolean isEmpty() {
+    return count == 0;
+  }
+
   void cancel() {
     end(FinishReason.cancelled, stream.flush());
   }

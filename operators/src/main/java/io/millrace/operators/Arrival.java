@@ -34,6 +34,7 @@ final class Arrival {
   private int[] local = {};
   private int firstToken = -1;
   private int requested;
+  private int pulledPages;
   private int pulls;
   private long pullingNanos;
   private boolean failed;
@@ -55,8 +56,10 @@ final class Arrival {
     advance();
   }
 
-  void reserved(int[] pages) {
+  /** The first {@code cached} pages are here already, and are not sent again. */
+  void reserved(int[] pages, int cached) {
     local = pages;
+    requested = cached;
     advance();
   }
 
@@ -79,7 +82,7 @@ final class Arrival {
       loss = Recomputation.EXPIRED_LEASE;
     }
     if (loss == null) {
-      long bytes = local.length * dock.engine().kv().layout().pageBytes();
+      long bytes = pulledPages * dock.engine().kv().layout().pageBytes();
       dock.metrics().transferred(bytes, pullingNanos);
     } else {
       dock.metrics().transferFailed();
@@ -108,6 +111,7 @@ final class Arrival {
     int[] from = Arrays.copyOfRange(remote, requested, remote.length);
     int[] to = Arrays.copyOfRange(local, requested, remote.length);
     requested = remote.length;
+    pulledPages += from.length;
     // Only time with a pull under way counts, not time spent waiting for the next chunk.
     if (pulls++ == 0) {
       pullingNanos -= System.nanoTime();

@@ -73,10 +73,10 @@ public final class DecodeOperator extends WorkerOperator<Outgoing> {
   void onEvent(Event event) {
     switch (event) {
       case Event.Token(long ticket, int token) -> accept(ticket, token);
-      case Event.Reserved(long ticket, int[] pages) -> {
+      case Event.Reserved(long ticket, int[] pages, int cached) -> {
         Arrival arrival = arrivals.get(ticket);
         if (arrival != null) {
-          arrival.reserved(pages);
+          arrival.reserved(pages, cached);
         }
       }
       default -> throw new IllegalArgumentException("Not for decode: " + event);
@@ -115,7 +115,13 @@ public final class DecodeOperator extends WorkerOperator<Outgoing> {
 
   private void accept(long ticket, int token) {
     Live request = live.get(ticket);
-    if (request != null && request.answer().accept(token)) {
+    if (request == null) {
+      return;
+    }
+    if (shared && request.answer().isEmpty()) {
+      signal(request.start().router(), new Signal.Prefilled(ticket));
+    }
+    if (request.answer().accept(token)) {
       end(request.start());
     }
   }

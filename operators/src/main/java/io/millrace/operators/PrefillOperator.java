@@ -12,7 +12,7 @@ public final class PrefillOperator extends WorkerOperator<Work> {
   private transient Leases leases;
 
   public PrefillOperator(ModelSettings model, WorkerSettings worker, FabricSettings fabric) {
-    super(model, worker, fabric);
+    super(model, worker.withoutSpeculation(), fabric);
   }
 
   @Override

@@ -1,13 +1,13 @@
 package io.millrace.operators;
 
 import io.millrace.engine.Engine;
+import io.millrace.engine.EngineSpec;
 import io.millrace.engine.Event;
 import io.millrace.engine.PoolSize;
 import io.millrace.engine.backend.Backend;
 import io.millrace.engine.backend.DeviceException;
 import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.LoadedModel;
-import io.millrace.model.ModelFolder;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -36,7 +36,7 @@ public final class Seat implements AutoCloseable {
 
   private record Place(String backend, int index) {}
 
-  private record Weights(Place place, String model, boolean random) {}
+  private record Weights(Place place, ModelSettings model) {}
 
   private final Backend backend;
   private final Place place;
@@ -80,12 +80,7 @@ public final class Seat implements AutoCloseable {
 
   public LoadedModel load(ModelSettings model) {
     return LOADED.computeIfAbsent(
-        new Weights(place, model.name(), model.randomWeights()),
-        _ -> {
-          ModelFolder folder = ModelFolder.resolve(model.name());
-          return backend.load(
-              model.randomWeights() ? folder.withRandomWeights(0) : folder.load(), place.index());
-        });
+        new Weights(place, model), _ -> backend.load(model.load(), place.index()));
   }
 
   /** Starts an engine here, which the caller closes before the seat. */
@@ -99,15 +94,16 @@ public final class Seat implements AutoCloseable {
         backend.name().equals("cpu")
             ? CPU_CACHE_TOKENS
             : (long) limits.sequences() * limits.contextTokens();
+    LoadedModel draft = worker.draftModel() == null ? null : load(model.named(worker.draftModel()));
+    var spec = new EngineSpec(loaded, limits, worker.prefixCache(), worker.draftTokens(), draft);
+    var size = new PoolSize(spec, worker.memoryShare());
     int pages =
-        worker.kvCacheTokens() == null
-            ? PoolSize.upTo(usable, loaded, limits, worker.memoryShare())
-            : PoolSize.exactly(worker.kvCacheTokens(), loaded, limits, worker.memoryShare());
+        worker.kvCacheTokens() == null ? size.upTo(usable) : size.exactly(worker.kvCacheTokens());
     LOG.info(
         "A worker on {} has a KV cache of {} tokens",
         loaded.deviceName(),
         (long) pages * loaded.kvLayout().pageTokens());
-    return Engine.start(loaded, limits, pages, listener);
+    return Engine.start(spec, pages, listener);
   }
 
   @Override

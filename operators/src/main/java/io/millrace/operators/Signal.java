@@ -5,7 +5,7 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
 /** What travels over the fabric against the flow of the job, which has no back edges. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
 sealed interface Signal {
-  /** Prefill to route: the prompt is computed. */
+  /** To route: the prompt is computed. */
   record Prefilled(long ticket) implements Signal {}
 
   /** Decode to route: the result is with the sink. */

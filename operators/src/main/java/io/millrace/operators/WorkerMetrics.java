@@ -1,8 +1,10 @@
 package io.millrace.operators;
 
 import io.millrace.engine.EngineStats;
+import io.millrace.engine.EngineStats.Count;
 import io.millrace.engine.Recomputation;
 import java.util.Locale;
+import java.util.Map;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
 
@@ -29,14 +31,20 @@ final class WorkerMetrics {
     transferTime = new SecondsHistogram(fabric, "kv_transfer_seconds");
 
     String computed = "prefill_tokens_computed_total";
-    group.addGroup("role", "prefill").gauge(computed, stats::prefillPromptTokens);
-    group.addGroup("role", "decode").gauge(computed, stats::decodePromptTokens);
+    group.addGroup("role", "prefill").gauge(computed, () -> stats.get(Count.PREFILL_PROMPT_TOKENS));
+    group.addGroup("role", "decode").gauge(computed, () -> stats.get(Count.DECODE_PROMPT_TOKENS));
     for (Recomputation cause : Recomputation.values()) {
       group
           .addGroup("cause", cause.name().toLowerCase(Locale.ROOT))
           .gauge("recomputed_tokens_total", () -> stats.recomputedTokens(cause));
     }
-    group.gauge("preemptions_total", stats::preemptions);
+    Map.of(
+            "preemptions_total", Count.PREEMPTIONS,
+            "prefix_cache_query_tokens_total", Count.CACHE_QUERY_TOKENS,
+            "prefix_cache_hit_tokens_total", Count.CACHE_HIT_TOKENS,
+            "draft_tokens_total", Count.DRAFT_TOKENS,
+            "draft_tokens_accepted_total", Count.ACCEPTED_DRAFT_TOKENS)
+        .forEach((name, count) -> group.gauge(name, () -> stats.get(count)));
     group.gauge("kv_pages_in_use", () -> stats.occupancy().pagesInUse());
     group.gauge("requests_running", () -> stats.occupancy().running());
     group.gauge("requests_waiting", () -> stats.occupancy().waiting());

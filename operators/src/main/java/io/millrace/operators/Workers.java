@@ -10,7 +10,8 @@ import java.util.stream.IntStream;
  * @param shared whether each worker both prefills and decodes; the counts are then equal
  * @param maxSequences how many requests a worker runs at once
  */
-public record Workers(int prefill, int decode, boolean shared, int maxSequences)
+public record Workers(
+    int prefill, int decode, boolean shared, int maxSequences, boolean prefixCache)
     implements Serializable {
 
   /**

@@ -2,13 +2,14 @@ package io.millrace.operators;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class LedgerTest {
   @Test
   void shortPromptsAvoidTheWorkerThatHasALongOne() {
-    var ledger = new Ledger(new Workers(2, 1, false, 8));
+    var ledger = new Ledger(new Workers(2, 1, false, 8, true));
     Ledger.Entry longOne = ledger.assign(Requests.ofLength(7_000));
 
     assertThat(Stream.generate(() -> ledger.assign(Requests.ofLength(10))).limit(5))
@@ -19,8 +20,23 @@ class LedgerTest {
   }
 
   @Test
+  void aPromptGoesWhereItsPrefixIsUntilThatWorkerIsMuchBusier() {
+    var ledger = new Ledger(new Workers(2, 2, true, 64, true));
+    Ledger.Entry first = ledger.assign(Requests.salted(1_000, "same"));
+    ledger.finished(first.ticket());
+
+    List<Work.Lane> lanes =
+        Stream.generate(() -> ledger.assign(Requests.salted(1_100, "same")).lane())
+            .limit(8)
+            .toList();
+
+    assertThat(lanes.subList(0, 3)).containsOnly(first.lane());
+    assertThat(lanes).anyMatch(lane -> !lane.equals(first.lane()));
+  }
+
+  @Test
   void idleWorkersTakeTurns() {
-    var ledger = new Ledger(new Workers(3, 3, true, 8));
+    var ledger = new Ledger(new Workers(3, 3, true, 8, true));
     for (int turn = 0; turn < 6; turn++) {
       Ledger.Entry entry = ledger.assign(Requests.ofLength(10));
       assertThat(entry.lane()).isEqualTo(new Work.Lane(turn % 3, turn % 3));

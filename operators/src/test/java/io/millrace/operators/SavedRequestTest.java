@@ -16,13 +16,19 @@ import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class SavedRequestTest {
-  private static final ModelSettings MODEL = new ModelSettings("org/model", 100, false);
+  private static final ModelSettings MODEL =
+      new ModelSettings("org/model", 100, false, false, false);
   static final Admitted REQUEST =
       new Admitted(
           new ReplyTo(
               "r-1", Encoding.AVRO, 3, List.of(new PlainHeader("trace", "abc".getBytes(UTF_8)))),
           new Generation(
-              new int[] {1, 70_000, 3}, 20, new Sampling(0.7f, 40, 0.9f, -5), Set.of(2), true),
+              new int[] {1, 70_000, 3},
+              20,
+              new Sampling(0.7f, 40, 0.9f, -5),
+              Set.of(2),
+              true,
+              "tenant"),
           List.of("\n\n", "🦩"),
           true,
           true,
@@ -48,9 +54,11 @@ class SavedRequestTest {
   void anotherModelAShorterContextOrALaterFormatIsRefusedByName() {
     byte[] saved = SavedRequest.write(MODEL.name(), REQUEST);
 
-    assertThatThrownBy(() -> SavedRequest.read(saved, new ModelSettings("other", 100, false)))
+    assertThatThrownBy(
+            () -> SavedRequest.read(saved, new ModelSettings("other", 100, false, false, false)))
         .hasMessageContainingAll("org/model", "other");
-    assertThatThrownBy(() -> SavedRequest.read(saved, new ModelSettings("org/model", 22, false)))
+    assertThatThrownBy(
+            () -> SavedRequest.read(saved, new ModelSettings("org/model", 22, false, false, false)))
         .hasMessageContainingAll("23", "22");
     assertThatThrownBy(() -> SavedRequest.read(Cbor.write(Map.of("version", 2)), MODEL))
         .hasMessageContaining("format 2");

@@ -33,6 +33,7 @@ public final class RequestJson {
     request.setStop(stops(body.get("stop")));
     request.setIgnoreEos(body.get("ignore_eos").flag());
     request.setStream(body.get("stream").flag());
+    request.setCacheSalt(body.get("cache_salt").ifSet(JsonField::text));
     return RequestRules.checked(request);
   }
 

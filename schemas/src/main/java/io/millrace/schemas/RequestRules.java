@@ -32,6 +32,9 @@ public final class RequestRules {
     checkInput(request);
     checkSampling(request);
     checkStops(request.getStop());
+    if (request.getCacheSalt() != null && !isId(request.getCacheSalt())) {
+      throw notAName("cache_salt", "'cache_salt'");
+    }
     if (request.getMaxTokens() != null) {
       checkMaxTokens("max_tokens", request.getMaxTokens());
     }
@@ -48,8 +51,12 @@ public final class RequestRules {
 
   /** The error for an id, or a key in its place, that fails {@link #isId}. */
   public static ApiException badId(String source) {
+    return notAName("id", source);
+  }
+
+  private static ApiException notAName(String param, String source) {
     return ApiException.invalid(
-        "id",
+        param,
         "%s must be 1 to %d bytes of UTF-8 text with no control characters."
             .formatted(source, MAX_ID_BYTES));
   }

@@ -47,7 +47,7 @@ final class EngineTarget implements Target {
     var stream = new Stream(new AtomicInteger(outputTokens), onToken, new CompletableFuture<>());
     streams.put(ticket, stream);
     try {
-      var generation = new Generation(prompt, outputTokens, Sampling.GREEDY, Set.of(), false);
+      var generation = new Generation(prompt, outputTokens, Sampling.GREEDY, Set.of(), false, "");
       engine.submit(ticket, generation, Part.WHOLE, false);
       CompletableFuture.anyOf(stream.ended(), failure).join();
       return outputTokens;

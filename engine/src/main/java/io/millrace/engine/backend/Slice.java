@@ -3,7 +3,8 @@ package io.millrace.engine.backend;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One sequence's share of a step: a prompt chunk, or a single token.
+ * One sequence's share of a step: a prompt chunk, or a single token. A sequence may have several
+ * slices in a step, and each then sees the KV of those before it.
  *
  * @param tokens the ids to compute; a slice of one token may hold a {@link #pending} one
  * @param position where the first of them is in its sequence; KV before it is in the pages
