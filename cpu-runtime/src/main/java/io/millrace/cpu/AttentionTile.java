@@ -2,14 +2,15 @@ package io.millrace.cpu;
 
 import static io.millrace.cpu.KvPool.PAGE_TOKENS;
 import static io.millrace.cpu.Memory.ALL;
+import static io.millrace.cpu.Memory.FEW_REGISTERS;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.FLOATS;
 import static io.millrace.cpu.Memory.LANES;
 import static io.millrace.cpu.Memory.ORDER;
 import static io.millrace.cpu.Memory.VECTOR;
 import static io.millrace.cpu.Memory.bounded;
-import static io.millrace.cpu.Memory.inOrder;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
+import static java.lang.invoke.VarHandle.acquireFence;
 
 import jdk.incubator.vector.FloatVector;
 
@@ -55,7 +56,9 @@ final class AttentionTile {
       w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, q + query + 3 * FLOAT));
       a3 = w.fma(a, a3);
       b3 = w.fma(b, b3);
-      inOrder();
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
     }
     a0.intoMemorySegment(ALL, bounded(to), ORDER);
     b0.intoMemorySegment(ALL, bounded(to) + VECTOR, ORDER);
@@ -95,16 +98,27 @@ final class AttentionTile {
         FloatVector w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row0 + at));
         a0 = w.fma(a, a0);
         b0 = w.fma(b, b0);
+        if (FEW_REGISTERS) {
+          acquireFence();
+        }
         w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row1 + at));
         a1 = w.fma(a, a1);
         b1 = w.fma(b, b1);
+        if (FEW_REGISTERS) {
+          acquireFence();
+        }
         w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row2 + at));
         a2 = w.fma(a, a2);
         b2 = w.fma(b, b2);
+        if (FEW_REGISTERS) {
+          acquireFence();
+        }
         w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row3 + at));
         a3 = w.fma(a, a3);
         b3 = w.fma(b, b3);
-        inOrder();
+        if (FEW_REGISTERS) {
+          acquireFence();
+        }
       }
     }
     a0.intoMemorySegment(ALL, bounded(to), ORDER);

@@ -1,14 +1,15 @@
 package io.millrace.cpu;
 
 import static io.millrace.cpu.Memory.ALL;
+import static io.millrace.cpu.Memory.FEW_REGISTERS;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.FLOATS;
 import static io.millrace.cpu.Memory.INTS;
 import static io.millrace.cpu.Memory.ORDER;
 import static io.millrace.cpu.Memory.VECTOR;
 import static io.millrace.cpu.Memory.bounded;
-import static io.millrace.cpu.Memory.inOrder;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+import static java.lang.invoke.VarHandle.acquireFence;
 import static jdk.incubator.vector.VectorOperators.ADD;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 
@@ -32,6 +33,7 @@ final class Bf16Matrix extends Matrix {
 
   @Override
   void dots(long first, long stride, long input, long sums) {
+    int blocks = blocked / BLOCK;
     long x = bounded(input);
     long row0 = bounded(first);
     long row1 = bounded(first + stride);
@@ -40,25 +42,34 @@ final class Bf16Matrix extends Matrix {
     FloatVector zero = FloatVector.zero(FLOATS);
     FloatVector even0 = zero, even1 = zero, even2 = zero, even3 = zero;
     FloatVector odd0 = zero, odd1 = zero, odd2 = zero, odd3 = zero;
-    for (int at = 0, end = 2 * blocked; at < end; at += VECTOR) {
-      FloatVector evens = FloatVector.fromMemorySegment(FLOATS, ALL, x + 2L * at, ORDER);
-      FloatVector odds = FloatVector.fromMemorySegment(FLOATS, ALL, x + VECTOR + 2L * at, ORDER);
+    for (int block = 0; block < blocks; block++) {
+      long at = (long) block * VECTOR;
+      FloatVector evens = FloatVector.fromMemorySegment(FLOATS, ALL, x + 2 * at, ORDER);
+      FloatVector odds = FloatVector.fromMemorySegment(FLOATS, ALL, x + VECTOR + 2 * at, ORDER);
       IntVector pairs = IntVector.fromMemorySegment(INTS, ALL, row0 + at, ORDER);
       even0 = pairs.lanewise(LSHL, 16).reinterpretAsFloats().fma(evens, even0);
       odd0 = pairs.and(UPPER).reinterpretAsFloats().fma(odds, odd0);
-      inOrder();
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
       pairs = IntVector.fromMemorySegment(INTS, ALL, row1 + at, ORDER);
       even1 = pairs.lanewise(LSHL, 16).reinterpretAsFloats().fma(evens, even1);
       odd1 = pairs.and(UPPER).reinterpretAsFloats().fma(odds, odd1);
-      inOrder();
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
       pairs = IntVector.fromMemorySegment(INTS, ALL, row2 + at, ORDER);
       even2 = pairs.lanewise(LSHL, 16).reinterpretAsFloats().fma(evens, even2);
       odd2 = pairs.and(UPPER).reinterpretAsFloats().fma(odds, odd2);
-      inOrder();
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
       pairs = IntVector.fromMemorySegment(INTS, ALL, row3 + at, ORDER);
       even3 = pairs.lanewise(LSHL, 16).reinterpretAsFloats().fma(evens, even3);
       odd3 = pairs.and(UPPER).reinterpretAsFloats().fma(odds, odd3);
-      inOrder();
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
     }
     Memory.set(sums, even0.add(odd0).reduceLanes(ADD));
     Memory.set(sums + FLOAT, even1.add(odd1).reduceLanes(ADD));
@@ -67,26 +78,18 @@ final class Bf16Matrix extends Matrix {
   }
 
   @Override
-  long floats(int first, int count, long scratch) {
-    for (int row = 0; row < count; row++) {
-      long to = scratch + row * FLOAT * columns;
-      widen(address(first + row), to);
-      read(first + row, blocked, to);
-    }
-    return scratch;
-  }
-
-  private void widen(long from, long to) {
-    for (int at = 0, end = 2 * blocked; at < end; at += VECTOR) {
+  void widenBlocks(long from, long to, int count) {
+    for (int block = 0; block < count / BLOCK; block++) {
+      long at = (long) block * VECTOR;
       IntVector pairs = IntVector.fromMemorySegment(INTS, ALL, bounded(from) + at, ORDER);
       pairs
           .lanewise(LSHL, 16)
           .reinterpretAsFloats()
-          .intoMemorySegment(ALL, bounded(to) + 2L * at, ORDER);
+          .intoMemorySegment(ALL, bounded(to) + 2 * at, ORDER);
       pairs
           .and(UPPER)
           .reinterpretAsFloats()
-          .intoMemorySegment(ALL, bounded(to) + VECTOR + 2L * at, ORDER);
+          .intoMemorySegment(ALL, bounded(to) + VECTOR + 2 * at, ORDER);
     }
   }
 }

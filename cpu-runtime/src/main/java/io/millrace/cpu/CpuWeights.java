@@ -44,7 +44,7 @@ final class CpuWeights {
       matrices.put(weight, matrix);
       if (weight.rows() == 1) {
         long floats = owner.allocate(weight.columns() * FLOAT, Memory.VECTOR).address();
-        matrix.read(0, 0, floats);
+        matrix.read(0, floats);
         vectors.put(weight, floats);
       }
       if (tensor.data().isMapped()) {

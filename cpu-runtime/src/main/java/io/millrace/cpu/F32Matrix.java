@@ -3,6 +3,7 @@ package io.millrace.cpu;
 import static io.millrace.cpu.Memory.ALL;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.FLOATS;
+import static io.millrace.cpu.Memory.LANES;
 import static io.millrace.cpu.Memory.ORDER;
 import static io.millrace.cpu.Memory.VECTOR;
 import static io.millrace.cpu.Memory.bounded;
@@ -12,7 +13,7 @@ import io.millrace.model.Tensor;
 import io.millrace.model.Weight;
 import jdk.incubator.vector.FloatVector;
 
-/** Weights in float32, which every kernel reads in place. */
+/** Weights in float32. */
 final class F32Matrix extends Matrix {
   F32Matrix(Weight weight, Tensor tensor) {
     super(weight, tensor);
@@ -25,6 +26,7 @@ final class F32Matrix extends Matrix {
 
   @Override
   void dots(long first, long stride, long input, long sums) {
+    int vectors = blocked / LANES;
     long x = bounded(input);
     long row0 = bounded(first);
     long row1 = bounded(first + stride);
@@ -32,7 +34,8 @@ final class F32Matrix extends Matrix {
     long row3 = bounded(first + 3 * stride);
     FloatVector zero = FloatVector.zero(FLOATS);
     FloatVector sum0 = zero, sum1 = zero, sum2 = zero, sum3 = zero;
-    for (int at = 0, end = Float.BYTES * blocked; at < end; at += VECTOR) {
+    for (int vector = 0; vector < vectors; vector++) {
+      long at = (long) vector * VECTOR;
       FloatVector inputs = FloatVector.fromMemorySegment(FLOATS, ALL, x + at, ORDER);
       sum0 = FloatVector.fromMemorySegment(FLOATS, ALL, row0 + at, ORDER).fma(inputs, sum0);
       sum1 = FloatVector.fromMemorySegment(FLOATS, ALL, row1 + at, ORDER).fma(inputs, sum1);
@@ -46,7 +49,7 @@ final class F32Matrix extends Matrix {
   }
 
   @Override
-  long floats(int first, int count, long scratch) {
-    return address(first);
+  void widenBlocks(long from, long to, int count) {
+    Memory.copy(from, to, count);
   }
 }

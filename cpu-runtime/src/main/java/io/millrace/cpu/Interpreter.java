@@ -64,14 +64,14 @@ final class Interpreter {
       case Op.Rope op -> addRope(op, workspace.rows(op.in()), out);
       case Op.Embed op -> {
         Matrix table = weights.matrix(op.table());
-        rowOps.add((batch, row) -> table.read(batch.token(row), 0, out.row(row)));
+        rowOps.add((batch, row) -> table.read(batch.token(row), out.row(row)));
       }
       case Op.AddPositions op -> {
         Matrix table = weights.matrix(op.table());
         Rows in = workspace.rows(op.in());
         rowOps.add(
             (batch, row) -> {
-              table.read(Objects.checkIndex(batch.position(row), table.rows), 0, out.row(row));
+              table.read(Objects.checkIndex(batch.position(row), table.rows), out.row(row));
               Elementwise.add(in.row(row), out.row(row), out.row(row), width);
             });
       }

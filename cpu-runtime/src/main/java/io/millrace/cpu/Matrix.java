@@ -66,8 +66,16 @@ abstract sealed class Matrix permits F32Matrix, F16Matrix, Bf16Matrix {
    */
   abstract void dots(long first, long stride, long input, long sums);
 
-  /** Gives the address of {@code count} rows as arranged floats, in {@code scratch} if need be. */
-  abstract long floats(int first, int count, long scratch);
+  /** Writes {@code count} numbers, in whole blocks, as arranged floats. */
+  abstract void widenBlocks(long from, long to, int count);
+
+  /** Writes part of a row as arranged floats. The part starts at a block. */
+  final void widen(int row, int firstColumn, int count, long to) {
+    long from = address(row) + (long) firstColumn * precision.bytes();
+    int inBlocks = count - count % BLOCK;
+    widenBlocks(from, to, inBlocks);
+    convert(from, to, inBlocks, count);
+  }
 
   /** Where the kernels expect the input of a column. */
   final int slot(int column) {
@@ -81,12 +89,9 @@ abstract sealed class Matrix permits F32Matrix, F16Matrix, Bf16Matrix {
     return tensor.data().address() + (long) row * columns * precision.bytes();
   }
 
-  /** Writes a row as floats, from {@code firstColumn} on. */
-  final void read(int row, int firstColumn, long to) {
-    long from = address(row);
-    for (int column = firstColumn; column < columns; column++) {
-      Memory.set(to + column * FLOAT, number(from + (long) column * precision.bytes()));
-    }
+  /** Writes a row as floats, in their own order. */
+  final void read(int row, long to) {
+    convert(address(row), to, 0, columns);
   }
 
   /** What {@link #dots} leaves out of a row's sum. */
@@ -97,5 +102,11 @@ abstract sealed class Matrix permits F32Matrix, F16Matrix, Bf16Matrix {
       sum += weight * Memory.get(x + column * FLOAT);
     }
     return sum;
+  }
+
+  private void convert(long from, long to, int start, int end) {
+    for (int i = start; i < end; i++) {
+      Memory.set(to + i * FLOAT, number(from + (long) i * precision.bytes()));
+    }
   }
 }

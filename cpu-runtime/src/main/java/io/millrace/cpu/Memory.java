@@ -4,7 +4,6 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.VectorSpecies;
@@ -34,8 +33,13 @@ final class Memory {
 
   static final int VECTOR = LANES * Float.BYTES;
 
-  /** Whether there are only 16 vector registers, as on x86 before AVX-512. */
-  private static final boolean FEW_REGISTERS =
+  /**
+   * Whether there are only 16 vector registers, as on x86 before AVX-512. There the JIT schedules
+   * loads so early that they push a kernel's sums out of registers, which halves its speed. Kernels
+   * prevent that with fences, which on x86 bind only the compiler. A helper method for this would
+   * not always be inlined.
+   */
+  static final boolean FEW_REGISTERS =
       LANES < 16 && System.getProperty("os.arch").matches("amd64|x86_64");
 
   private Memory() {}
@@ -43,16 +47,6 @@ final class Memory {
   /** The same address, in a form from which the JIT proves that bounds checks cannot fail. */
   static long bounded(long address) {
     return address & (1L << 60) - 1;
-  }
-
-  /**
-   * Keeps later loads from being scheduled earlier, where their results would push a kernel's sums
-   * out of registers and halve its speed. On x86 this fence binds only the compiler.
-   */
-  static void inOrder() {
-    if (FEW_REGISTERS) {
-      VarHandle.acquireFence();
-    }
   }
 
   static float get(long address) {
@@ -73,6 +67,10 @@ final class Memory {
 
   static void copy(long from, long to, int floats) {
     MemorySegment.copy(ALL, from, ALL, to, floats * FLOAT);
+  }
+
+  static void clear(long address, long bytes) {
+    ALL.asSlice(address, bytes).fill((byte) 0);
   }
 
   static int roundUp(int value, int multiple) {

@@ -1,75 +1,106 @@
 package io.millrace.cpu;
 
 import static io.millrace.cpu.Memory.ALL;
+import static io.millrace.cpu.Memory.FEW_REGISTERS;
 import static io.millrace.cpu.Memory.FLOAT;
 import static io.millrace.cpu.Memory.FLOATS;
 import static io.millrace.cpu.Memory.LANES;
 import static io.millrace.cpu.Memory.ORDER;
 import static io.millrace.cpu.Memory.VECTOR;
 import static io.millrace.cpu.Memory.bounded;
-import static io.millrace.cpu.Memory.inOrder;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.invoke.VarHandle.acquireFence;
+import static jdk.incubator.vector.FloatVector.broadcast;
+import static jdk.incubator.vector.FloatVector.fromMemorySegment;
 
 import jdk.incubator.vector.FloatVector;
 
 /**
- * The kernel of prompts and batches: six rows of weights times two vectors of tokens. Its twelve
- * sums and their operands fit AVX2's sixteen registers, so arithmetic bounds it.
+ * The kernel of prompts and batches: six rows of weights times two vectors of tokens. Arithmetic
+ * bounds it, but only just: its sums and operands fill AVX2's registers, and it needs its rows at
+ * constant distances so that their addresses cost no instructions.
  */
 final class Tile {
   static final int ROWS = 6;
   static final int TOKENS = 2 * LANES;
-  static final long COLUMN_BYTES = TOKENS * FLOAT;
+
+  /** The most columns of one call. */
+  static final int COLUMNS = 1024;
+
+  /** Between rows of weights. The extra cache line keeps them in different cache sets. */
+  static final long ROW_BYTES = COLUMNS * FLOAT + 64;
+
+  /** Between the columns of inputs, and between the rows of sums. */
+  static final long TOKENS_BYTES = TOKENS * FLOAT;
 
   private Tile() {}
 
   /**
-   * Reads {@code rows} rows of floats, at most {@link #ROWS}.
+   * Adds the products to {@code sums}. Java cannot prefetch, so meanwhile it reads through the
+   * weights that come next, which then need not wait for memory.
    *
-   * @param inputs the inputs by column, then token
-   * @param sums receives the outputs by row, then token
+   * @param ahead the start of {@code ROWS × columns} 16-bit numbers, or half as many floats
    */
-  static void multiply(long weights, int rows, int columns, long inputs, long sums) {
+  static void multiply(long weights, int columns, long inputs, long sums, long ahead) {
+    long rows = bounded(weights);
     long x = bounded(inputs);
     long to = bounded(sums);
-    long stride = columns * FLOAT;
-    long row0 = bounded(weights);
-    long row1 = bounded(weights + Math.min(1, rows - 1) * stride);
-    long row2 = bounded(weights + Math.min(2, rows - 1) * stride);
-    long row3 = bounded(weights + Math.min(3, rows - 1) * stride);
-    long row4 = bounded(weights + Math.min(4, rows - 1) * stride);
-    long row5 = bounded(weights + Math.min(5, rows - 1) * stride);
-    FloatVector zero = FloatVector.zero(FLOATS);
-    FloatVector a0 = zero, a1 = zero, a2 = zero, a3 = zero, a4 = zero, a5 = zero;
-    FloatVector b0 = zero, b1 = zero, b2 = zero, b3 = zero, b4 = zero, b5 = zero;
+    long next = bounded(ahead);
+
+    int touched = 0;
+    FloatVector a0 = fromMemorySegment(FLOATS, ALL, to, ORDER);
+    FloatVector b0 = fromMemorySegment(FLOATS, ALL, to + VECTOR, ORDER);
+    FloatVector a1 = fromMemorySegment(FLOATS, ALL, to + 2L * VECTOR, ORDER);
+    FloatVector b1 = fromMemorySegment(FLOATS, ALL, to + 3L * VECTOR, ORDER);
+    FloatVector a2 = fromMemorySegment(FLOATS, ALL, to + 4L * VECTOR, ORDER);
+    FloatVector b2 = fromMemorySegment(FLOATS, ALL, to + 5L * VECTOR, ORDER);
+    FloatVector a3 = fromMemorySegment(FLOATS, ALL, to + 6L * VECTOR, ORDER);
+    FloatVector b3 = fromMemorySegment(FLOATS, ALL, to + 7L * VECTOR, ORDER);
+    FloatVector a4 = fromMemorySegment(FLOATS, ALL, to + 8L * VECTOR, ORDER);
+    FloatVector b4 = fromMemorySegment(FLOATS, ALL, to + 9L * VECTOR, ORDER);
+    FloatVector a5 = fromMemorySegment(FLOATS, ALL, to + 10L * VECTOR, ORDER);
+    FloatVector b5 = fromMemorySegment(FLOATS, ALL, to + 11L * VECTOR, ORDER);
     for (int at = 0, end = columns * Float.BYTES; at < end; at += Float.BYTES) {
-      FloatVector a = FloatVector.fromMemorySegment(FLOATS, ALL, x + (long) at * TOKENS, ORDER);
-      FloatVector b =
-          FloatVector.fromMemorySegment(FLOATS, ALL, x + VECTOR + (long) at * TOKENS, ORDER);
-      FloatVector w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row0 + at));
+      touched |= ALL.get(JAVA_INT_UNALIGNED, next + (long) at * (ROWS / 2));
+      FloatVector a = fromMemorySegment(FLOATS, ALL, x + (long) at * TOKENS, ORDER);
+      FloatVector b = fromMemorySegment(FLOATS, ALL, x + (long) at * TOKENS + VECTOR, ORDER);
+      FloatVector w = broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, rows + at));
       a0 = w.fma(a, a0);
       b0 = w.fma(b, b0);
-      inOrder();
-      w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row1 + at));
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
+      w = broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, rows + at + ROW_BYTES));
       a1 = w.fma(a, a1);
       b1 = w.fma(b, b1);
-      inOrder();
-      w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row2 + at));
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
+      w = broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, rows + at + 2L * ROW_BYTES));
       a2 = w.fma(a, a2);
       b2 = w.fma(b, b2);
-      inOrder();
-      w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row3 + at));
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
+      w = broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, rows + at + 3L * ROW_BYTES));
       a3 = w.fma(a, a3);
       b3 = w.fma(b, b3);
-      inOrder();
-      w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row4 + at));
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
+      w = broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, rows + at + 4L * ROW_BYTES));
       a4 = w.fma(a, a4);
       b4 = w.fma(b, b4);
-      inOrder();
-      w = FloatVector.broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, row5 + at));
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
+      w = broadcast(FLOATS, ALL.get(JAVA_FLOAT_UNALIGNED, rows + at + 5L * ROW_BYTES));
       a5 = w.fma(a, a5);
       b5 = w.fma(b, b5);
-      inOrder();
+      if (FEW_REGISTERS) {
+        acquireFence();
+      }
     }
     a0.intoMemorySegment(ALL, to, ORDER);
     b0.intoMemorySegment(ALL, to + VECTOR, ORDER);
@@ -83,5 +114,7 @@ final class Tile {
     b4.intoMemorySegment(ALL, to + 9L * VECTOR, ORDER);
     a5.intoMemorySegment(ALL, to + 10L * VECTOR, ORDER);
     b5.intoMemorySegment(ALL, to + 11L * VECTOR, ORDER);
+    Memory.setInt(
+        rows + COLUMNS * FLOAT, touched); // Unused reads would be removed. This is padding.
   }
 }

@@ -75,7 +75,7 @@ class OddShapesTest {
   }
 
   private Tensor invent(Weight weight) {
-    Precision precision = Precision.values()[numbers.size() % Precision.values().length];
+    Precision precision = List.of(Precision.values()).get(numbers.size() % 3);
     MemorySegment data =
         Arena.ofAuto().allocate(1 + weight.elements() * precision.bytes()).asSlice(1);
     double deviation = weight.rows() == 1 ? 0.7 : 1 / Math.sqrt(weight.columns());
