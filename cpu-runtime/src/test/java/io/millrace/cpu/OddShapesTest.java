@@ -45,7 +45,7 @@ class OddShapesTest {
          "num_attention_heads": 10, "num_key_value_heads": 2, "head_dim": 42, "attention_bias": true,
          "num_hidden_layers": 2, "max_position_embeddings": 128, "vocab_size": 99}""",
         """
-        {"architectures": ["GPT2LMHeadModel"], "n_embd": 39, "n_head": 3, "n_inner": 53,
+        {"architectures": ["GPT2LMHeadModel"], "n_embd": 39, "n_head": 3, "n_inner": 1061,
          "n_layer": 3, "n_positions": 100, "vocab_size": 3}"""
       })
   void logitsMatchAPlainInterpreterOnManyThreadsOverAPoolOfNans(String config, @TempDir Path folder)
