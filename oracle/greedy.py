@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 FOLDER = Path(__file__).parent / "greedy"
 NEW_TOKENS = 64
@@ -47,7 +47,9 @@ def generate(model: Any, prompts: list[list[int]]) -> tuple[torch.Tensor, torch.
 
 
 def cases(model_id: str, chat: bool, prompts: list[str]) -> list[dict[str, Any]]:
-    tokenizer: Any = AutoTokenizer.from_pretrained(model_id)
+    # AutoTokenizer rebuilds a tokenizer from its class, and so drops the step of SmolLM2's
+    # tokenizer.json that splits digits. This one reads the file as it is.
+    tokenizer: Any = PreTrainedTokenizerFast.from_pretrained(model_id)
     model = AutoModelForCausalLM.from_pretrained(model_id, dtype=torch.float32)
     encoded = {prompt: encode(tokenizer, prompt, chat) for prompt in prompts}
     by_length = sorted(prompts, key=lambda prompt: len(encoded[prompt]))

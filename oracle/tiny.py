@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import fp8
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
@@ -31,6 +33,7 @@ class Checkpoint:
     config: dict[str, Any]
     shard_size: str = "10MB"
     transformers4_keys: bool = False
+    store_fp8: Callable[[Path], fp8.Tensors] | None = None
 
 
 def decoder(
@@ -88,6 +91,8 @@ CHECKPOINTS = (
             "vocab_size": 131,
         },
     ),
+    Checkpoint("fp8-modelopt", "llama", torch.bfloat16, decoder(128, 192, 4, 2, 64), store_fp8=fp8.store_modelopt),
+    Checkpoint("fp8-dynamic", "qwen2", torch.bfloat16, decoder(64, 192, 2, 1, 128), store_fp8=fp8.store_dynamic),
 )
 
 
@@ -126,11 +131,14 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
         use_transformers4_keys(folder / "config.json")
 
 
-def save_logits(folder: Path) -> None:
+def save_logits(checkpoint: Checkpoint, folder: Path) -> None:
     """Writes token ids, and the logits after each of them as little-endian float32."""
     model = AutoModelForCausalLM.from_pretrained(
         folder, dtype=torch.float32, attn_implementation="eager"
     )
+    if checkpoint.store_fp8:
+        # The logits are those of the rounded weights, with exact activations.
+        model.load_state_dict(checkpoint.store_fp8(folder))
     sequences = [torch.randint(model.config.vocab_size, (n,)) for n in SEQUENCE_LENGTHS]
     logits = torch.cat([model(tokens[None]).logits[0] for tokens in sequences])
     ids = json.dumps([tokens.tolist() for tokens in sequences])
@@ -145,7 +153,7 @@ def main() -> None:
         folder = FOLDER / checkpoint.name
         shutil.rmtree(folder, ignore_errors=True)
         save(checkpoint, folder)
-        save_logits(folder)
+        save_logits(checkpoint, folder)
 
 
 if __name__ == "__main__":

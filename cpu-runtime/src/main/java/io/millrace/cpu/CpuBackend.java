@@ -5,6 +5,7 @@ import io.millrace.engine.backend.Backend;
 import io.millrace.engine.backend.DeviceException;
 import io.millrace.engine.backend.LoadedModel;
 import io.millrace.model.Model;
+import io.millrace.model.Quantization;
 import java.lang.management.ManagementFactory;
 import java.util.Optional;
 
@@ -43,6 +44,10 @@ public final class CpuBackend implements Backend {
             obstacle -> {
               throw new DeviceException(obstacle);
             });
+    if (!model.quantization().equals(Quantization.NONE)) {
+      throw new DeviceException(
+          "The CPU back end cannot keep weights or KV in FP8; do not ask for it, or use --device cuda");
+    }
     return new CpuModel(model, Runtime.getRuntime().availableProcessors());
   }
 }

@@ -28,7 +28,7 @@ final class CpuModel implements LoadedModel {
     graph = model.graph();
     layout = KvPool.layoutOf(model);
     try {
-      if (model.weights() instanceof Weights.Random) {
+      if (model.weights() instanceof Weights.Random || model.storesFp8()) {
         long bytes = Short.BYTES * graph.weights().stream().mapToLong(Weight::elements).sum();
         require("The weights", bytes, AvailableMemory.bytes(), "choose a smaller model");
       }

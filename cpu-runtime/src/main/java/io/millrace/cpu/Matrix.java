@@ -47,6 +47,7 @@ abstract sealed class Matrix permits F32Matrix, F16Matrix, Bf16Matrix {
       case F32 -> new F32Matrix(weight, tensor);
       case F16 -> new F16Matrix(weight, tensor);
       case BF16 -> new Bf16Matrix(weight, tensor);
+      case F8_E4M3 -> throw new IllegalArgumentException(weight + " was not widened");
     };
   }
 

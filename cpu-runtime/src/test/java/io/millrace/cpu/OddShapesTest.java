@@ -101,6 +101,7 @@ class OddShapesTest {
         data.setAtIndex(JAVA_SHORT_UNALIGNED, index, Float.floatToFloat16(value));
         yield Float.float16ToFloat(Float.floatToFloat16(value));
       }
+      case F8_E4M3 -> throw new IllegalArgumentException("Checkpoints widen FP8");
       case BF16 -> {
         int upper = Float.floatToRawIntBits(value) >> 16;
         data.setAtIndex(JAVA_SHORT_UNALIGNED, index, (short) upper);

@@ -1,6 +1,7 @@
 package io.millrace.gpu;
 
 import io.millrace.gpu.DeviceWeights.Heads;
+import io.millrace.model.Weights.KvScales;
 
 /** Launches a layer's attention, from {@link Workspace#wide} to {@link Workspace#narrow}. */
 final class Attention {
@@ -18,21 +19,23 @@ final class Attention {
     this.at = workspace;
     this.pool = pool;
     // Shared memory holds as many pages as each kernel has in flight. Hopper's also needs room for
-    // barriers and alignment.
+    // barriers and alignment, and holds FP8 pages both as they arrive and widened.
     int page = shape.headPageBytes();
     store = kernels.find("store_kv", "store_kv");
-    decode = kernels.find("decode_attention", "decode_attention", 3 * page);
+    decode = kernels.find("decode_attention", "decode_attention", (shape.fp8Kv() ? 4 : 3) * page);
     prefill =
         kernels.hopper()
-            ? kernels.find("hopper_attention", "hopper_attention", 6 * page + 2048)
+            ? kernels.find("hopper_attention", "hopper_attention", (shape.fp8Kv() ? 14 : 6) * page + 2048)
             : kernels.find("prefill_attention", "prefill_attention", 2 * page);
   }
 
-  void launch(StepLayout step, Heads heads, long bias) {
+  void launch(StepLayout step, Heads heads, Unfinished qkv) {
     long layer = pool + heads.layer() * shape.layerPageBytes();
     long pageBytes = shape.pageBytes();
     long tables = at.step + step.tablesOffset();
-    long scale = Stream.bits(heads.scale());
+    KvScales kv = shape.fp8Kv() ? heads.kvScales() : KvScales.ONE;
+    long scale = Stream.bits(heads.scale() * kv.key());
+    long valueScale = Stream.bits(kv.value());
     stream.launch(
         store,
         step.rows(),
@@ -41,15 +44,19 @@ final class Attention {
         at.step,
         layer,
         pageBytes,
-        bias,
+        qkv.bias(),
+ qkv.columnScales(),
+ qkv.rowScales(),
         heads.queryScale(),
         heads.keyScale(),
         Stream.bits(heads.epsilon()),
-        heads.frequencies());
+        heads.frequencies(),
+ Stream.bits(1 / kv.key()),
+ Stream.bits(1 / kv.value()));
     if (step.tiles() > 0) {
       long tiles = at.step + step.tilesOffset();
       int blocks = step.tiles() * shape.kvHeads();
-      stream.launch(prefill, blocks, 1, at.narrow, at.wide, layer, pageBytes, tables, scale, tiles);
+      stream.launch(prefill, blocks, 1, at.narrow, at.wide, layer, pageBytes, tables, scale, valueScale, tiles);
     }
     if (step.splits() > 0) {
       stream.launch(
@@ -62,6 +69,7 @@ final class Attention {
           pageBytes,
           tables,
           scale,
+ valueScale,
           at.step + step.splitsOffset(),
           at.partials,
           at.arrivals);

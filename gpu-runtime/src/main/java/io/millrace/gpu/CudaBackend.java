@@ -9,7 +9,7 @@ import io.millrace.engine.backend.LoadedModel;
 import io.millrace.model.Model;
 import java.util.Optional;
 
-/** NVIDIA GPUs from Ampere on, in bf16. */
+/** NVIDIA GPUs from Ampere on in bf16, and from Ada on in FP8 too. */
 public final class CudaBackend implements Backend {
   @Override
   public String name() {

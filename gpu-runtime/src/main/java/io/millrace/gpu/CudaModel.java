@@ -5,7 +5,7 @@ import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.LoadedModel;
 import io.millrace.engine.backend.Runner;
 import io.millrace.model.Model;
-import io.millrace.model.Precision;
+import io.millrace.model.Quantization;
 
 /** A model's weights, kernels and chosen products on one GPU. */
 record CudaModel(
@@ -31,23 +31,26 @@ record CudaModel(
   }
 
   private static CudaModel load(Resources resources, Model model, FusedModel fused) {
-    Shape shape = fused.shape();
+    Shape shape = fused.shape().withFp8Kv(model.quantization().fp8Kv());
+    if (model.storesFp8() || !model.quantization().equals(Quantization.NONE)) {
+      Requirements.requireFp8(resources.device().capability());
+    }
     Kernels kernels = new Kernels(resources, shape);
     Products products = new Products(resources, kernels);
-    WeightPlacer measure = new WeightPlacer(0, model.weights(), kernels);
+    WeightPlacer measure = new WeightPlacer(0, model, kernels);
     DeviceWeights.place(fused, measure);
     if (measure.bytes() > resources.device().freeBytes()) {
       throw resources.outOfMemory(
-          measure.bytes(), "the weights in 16 bits", "Use a smaller model or a larger GPU.");
+          measure.bytes(), "the weights", "Use FP8, a smaller model or a larger GPU.");
     }
     long base = resources.allocate(measure.bytes(), "the weights");
-    WeightPlacer placer = new WeightPlacer(base, model.weights(), kernels);
+    WeightPlacer placer = new WeightPlacer(base, model, kernels);
     DeviceWeights weights = DeviceWeights.place(fused, placer);
     placer.fill(resources.device());
     KvLayout layout =
         new KvLayout(
             model.fingerprint(),
-            Precision.BF16,
+            shape.kvPrecision(),
             PAGE_ORDER,
             Shape.PAGE_TOKENS,
             shape.layers(),

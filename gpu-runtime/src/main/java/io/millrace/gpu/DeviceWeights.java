@@ -4,6 +4,7 @@ import io.millrace.gpu.FusedModel.FeedForward;
 import io.millrace.gpu.FusedModel.HeadNorms;
 import io.millrace.gpu.FusedModel.SelfAttention;
 import io.millrace.model.Op.Activation;
+import io.millrace.model.Weights.KvScales;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +31,7 @@ record DeviceWeights(
 
   /** What attention does with each head. */
   record Heads(
-      int layer, float scale, long queryScale, long keyScale, float epsilon, long frequencies) {}
+      int layer, float scale, long queryScale, long keyScale, float epsilon, long frequencies, KvScales kvScales) {}
 
   static DeviceWeights place(FusedModel model, WeightPlacer placer) {
     int logitsWidth = model.shape().logitsWidth();
@@ -66,7 +67,8 @@ record DeviceWeights(
         norms == null ? 0 : placer.scale(norms.query()),
         norms == null ? 0 : placer.scale(norms.key()),
         norms == null ? 0 : norms.epsilon(),
-        placer.constants(attention.frequencies()));
+        placer.constants(attention.frequencies()),
+ placer.kvScales(attention.layer()));
   }
 
   private static Linear linear(FusedModel.Projection projection, WeightPlacer placer) {

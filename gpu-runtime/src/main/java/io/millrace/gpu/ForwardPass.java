@@ -5,6 +5,7 @@ import static io.millrace.model.Precision.F32;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.millrace.gpu.DeviceWeights.Layer;
+import io.millrace.gpu.DeviceWeights.Linear;
 import io.millrace.gpu.DeviceWeights.Norm;
 import io.millrace.gpu.Products.Operands;
 import java.util.List;
@@ -19,11 +20,7 @@ final class ForwardPass {
   private final Workspace at;
   private final Attention attention;
   private final Sampler sampler;
-  private final Kernel embed;
-  private final Kernel addNorm;
-  private final Kernel addFinalNorm;
-  private final Kernel activate;
-  private final Kernel keepRows;
+  private final RowKernels between;
 
   ForwardPass(CudaModel model, Stream stream, Workspace workspace, long pool) {
     this.stream = stream;
@@ -34,25 +31,21 @@ final class ForwardPass {
     Kernels kernels = model.kernels();
     attention = new Attention(stream, kernels, shape, workspace, pool);
     sampler = new Sampler(stream, kernels, shape, workspace);
-    embed = kernels.find("rows", "embed");
-    addNorm = kernels.find("rows", "add_norm_bf16");
-    addFinalNorm = kernels.find("rows", "add_norm_f16");
-    activate = kernels.find("rows", "activate");
-    keepRows = kernels.find("rows", "keep_rows");
+    between = new RowKernels(stream, kernels, workspace);
   }
 
   void launch(StepLayout step) {
     int rows = step.rows();
     long residual = at.residual;
-    long table = weights.embedding().address();
-    stream.launch(embed, rows, 1, residual, at.step, at.choices, table, weights.positions());
     List<Layer> layers = weights.layers();
-    normalize(addNorm, rows, residual, 0, 0, layers.getFirst().attentionNorm());
+    Layer first = layers.getFirst();
+    between.embed(rows, weights);
+    between.normalize(rows, residual, 0, Unfinished.NOTHING, first.attentionNorm(), first.qkv().matrix());
     for (int i = 0; i < layers.size(); i++) {
       Layer layer = layers.get(i);
       boolean last = i == layers.size() - 1;
-      multiply(rows, at.wide, at.normed, layer.qkv().matrix(), layer.out().matrix());
-      attention.launch(step, layer.heads(), layer.qkv().bias());
+      Unfinished sums = expand(rows, layer.qkv(), layer.out().matrix());
+      attention.launch(step, layer.heads(), sums);
       long attended = at.narrow;
       // After the last attention no row affects another, so only the sampled ones go on.
       if (last && step.samples() < rows) {
@@ -60,18 +53,18 @@ final class ForwardPass {
         if (rows == 0) {
           return;
         }
-        residual = keepRows(step, at.keptResidual, residual, shape.hidden() * F32.bytes());
-        attended = keepRows(step, at.keptAttended, attended, shape.attendedWidth() * BF16.bytes());
+        residual = between.keep(step, at.keptResidual, residual, shape.hidden() * F32.bytes());
+        attended = between.keep(step, at.keptAttended, attended, shape.attendedWidth() * BF16.bytes());
       }
-      multiply(rows, at.update, attended, layer.out().matrix(), layer.up().matrix());
-      normalize(addNorm, rows, residual, at.update, layer.out().bias(), layer.feedForwardNorm());
-      multiply(rows, at.wide, at.normed, layer.up().matrix(), layer.down().matrix());
-      activate(rows, layer);
+      attended = between.attendedFor(layer.out().matrix(), rows, attended);
+      sums = contract(rows, attended, layer.out(), layer.up().matrix());
+      between.normalize(rows, residual, at.update, sums, layer.feedForwardNorm(), layer.up().matrix());
+      sums = expand(rows, layer.up(), layer.down().matrix());
+      between.activate(rows, sums, layer);
       Matrix nextMatrix = last ? weights.head() : layers.get(i + 1).qkv().matrix();
       Norm nextNorm = last ? weights.finalNorm() : layers.get(i + 1).attentionNorm();
-      multiply(rows, at.update, at.narrow, layer.down().matrix(), nextMatrix);
-      normalize(
-          last ? addFinalNorm : addNorm, rows, residual, at.update, layer.down().bias(), nextNorm);
+      sums = contract(rows, at.narrow, layer.down(), nextMatrix);
+      between.normalize(rows, residual, at.update, sums, nextNorm, nextMatrix);
     }
     products.multiply(stream, logits(rows), weights.head(), null);
     sampler.launch(step);
@@ -102,33 +95,20 @@ final class ForwardPass {
     return new Operands(at.logits, at.normed, rows, at.library);
   }
 
-  private void multiply(int rows, long out, long in, Matrix matrix, Matrix next) {
-    products.multiply(stream, new Operands(out, in, rows, at.library), matrix, next);
+  /** A block's first product, from {@link Workspace#normed} to {@link Workspace#wide}. */
+  private Unfinished expand(int rows, Linear linear, Matrix next) {
+    return multiply(new Operands(at.wide, at.normed, rows, at.library), at.normedScales, linear, next);
   }
 
-  private void normalize(
-      Kernel kernel, int rows, long residual, long update, long bias, Norm norm) {
-    long epsilon = Stream.bits(norm.epsilon());
-    stream.launch(
-        kernel, rows, 1, at.normed, residual, update, bias, norm.scale(), norm.shift(), epsilon);
+  /** A block's second product, to {@link Workspace#update}. */
+  private Unfinished contract(int rows, long in, Linear linear, Matrix next) {
+    return multiply(new Operands(at.update, in, rows, at.library), at.narrowScales, linear, next);
   }
 
-  private void activate(int rows, Layer layer) {
-    int width = layer.down().matrix().inputs();
-    int gated = layer.up().matrix().outputs() > width ? 1 : 0;
-    int gelu =
-        switch (layer.activation()) {
-          case SILU -> 0;
-          case GELU_TANH -> 1;
-        };
-    int blocks = Math.ceilDiv(width, 8 * activate.threads());
-    stream.launch(
-        activate, rows, blocks, at.narrow, at.wide, layer.up().bias(), width, gated, gelu);
-  }
-
-  private long keepRows(StepLayout step, long to, long from, int rowBytes) {
-    long samples = at.step + step.samplesOffset();
-    stream.launch(keepRows, step.samples(), 1, to, from, samples, rowBytes / 16);
-    return to;
+  private Unfinished multiply(Operands operands, long rowScales, Linear linear, Matrix next) {
+    products.multiply(stream, operands, linear.matrix(), next);
+    return Products.readsFp8(operands.rows(), linear.matrix())
+        ? new Unfinished(linear.bias(), linear.matrix().scales(), rowScales)
+        : new Unfinished(linear.bias(), 0, 0);
   }
 }

@@ -35,7 +35,7 @@ import org.slf4j.LoggerFactory;
 final class KernelCompiler {
   private static final Logger LOG = LoggerFactory.getLogger(KernelCompiler.class);
   private static final List<String> HEADERS =
-      List.of("numbers.cuh", "step.cuh", "flash.cuh", "hopper.cuh");
+      List.of("numbers.cuh", "fp8.cuh", "step.cuh", "flash.cuh", "hopper.cuh");
 
   private final List<String> headers = HEADERS.stream().map(KernelCompiler::resource).toList();
   private final List<String> options;
@@ -50,9 +50,11 @@ final class KernelCompiler {
             "--no-cache",
             "--device-as-default-execution-space",
             "-DHIDDEN=" + shape.hidden(),
+ "-DINNER=" + shape.inner(),
             "-DHEADS=" + shape.heads(),
             "-DKV_HEADS=" + shape.kvHeads(),
-            "-DHEAD_WIDTH=" + shape.headWidth());
+            "-DHEAD_WIDTH=" + shape.headWidth(),
+ "-DFP8_KV=" + (shape.fp8Kv() ? 1 : 0));
   }
 
   static Path userCache() {

@@ -5,6 +5,7 @@ import io.millrace.gpu.CublasLt.Problem;
 import io.millrace.model.Precision;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -22,28 +23,32 @@ final class Products {
 
   private final CublasLt library;
   private final Map<Problem, Algorithm> chosen = new ConcurrentHashMap<>();
-  private final List<Kernel> bf16;
-  private final List<Kernel> f16;
+  private final Map<Precision, List<Kernel>> own;
 
   /** Where a product reads and writes. Both buffers have room for a whole bucket of rows. */
   record Operands(long out, long in, int rows, long workspace) {}
 
   Products(Resources resources, Kernels kernels) {
     library = new CublasLt(resources);
-    bf16 = ownKernels(kernels, "bf16");
-    f16 = ownKernels(kernels, "f16");
+    own = Map.of(Precision.BF16, ownKernels(kernels, "bf16"), Precision.F16, ownKernels(kernels, "f16"), Precision.F8_E4M3, ownKernels(kernels, "fp8"));
+  }
+
+  /** Whether a product reads its rows in FP8, and leaves all scales to the kernel after it. */
+  static boolean readsFp8(int rows, Matrix matrix) {
+    return matrix.precision() == Precision.F8_E4M3 && !suitsOwnKernel(rows, matrix);
   }
 
   /** {@code next} is the matrix of the product after this one, which may be fetched early. */
   void multiply(Stream stream, Operands operands, Matrix matrix, @Nullable Matrix next) {
-    if (suitsOwnKernel(operands, matrix)) {
+    if (suitsOwnKernel(operands.rows(), matrix)) {
       stream.launch(
-          (matrix.precision() == Precision.F16 ? f16 : bf16).get((operands.rows() - 1) / 8),
+          Objects.requireNonNull(own.get(matrix.precision())).get((operands.rows() - 1) / 8),
           matrix.outputs() / 16,
           1,
           operands.out(),
           operands.in(),
           matrix.address(),
+ matrix.scales(),
           operands.rows(),
           matrix.inputs(),
           next == null ? 0 : next.address(),
@@ -59,7 +64,7 @@ final class Products {
   /** Times the library's algorithms, in turn over matrices of one size so that none is cached. */
   void tune(Stream stream, Operands operands, List<Matrix> matrices) {
     Problem problem = problem(operands, matrices.getFirst());
-    if (suitsOwnKernel(operands, matrices.getFirst()) || chosen.containsKey(problem)) {
+    if (suitsOwnKernel(operands.rows(), matrices.getFirst()) || chosen.containsKey(problem)) {
       return;
     }
     try (Resources timers = new Resources(stream.device())) {
@@ -90,8 +95,8 @@ final class Products {
         kernels.find("product", "product_16_" + precision));
   }
 
-  private static boolean suitsOwnKernel(Operands operands, Matrix matrix) {
-    return operands.rows() <= MOST_OWN_ROWS
+  private static boolean suitsOwnKernel(int rows, Matrix matrix) {
+    return rows <= MOST_OWN_ROWS
         && matrix.outputs() % 16 == 0
         && matrix.inputs() % 64 == 0;
   }

@@ -19,6 +19,7 @@ import org.bytedeco.javacpp.Loader;
 final class Requirements {
   private static final int OLDEST_DRIVER = 13_000;
   private static final int OLDEST_CAPABILITY = 80;
+  private static final int OLDEST_FP8_CAPABILITY = 89;
 
   static final Optional<String> UNMET = firstUnmet();
 
@@ -70,6 +71,14 @@ final class Requirements {
     int[] count = new int[1];
     check(cuDeviceGetCount(count), "count the GPUs");
     requireCapability(IntStream.range(0, count[0]).map(Device::capability).max().orElse(0));
+  }
+
+  static void requireFp8(int capability) {
+    if (capability < OLDEST_FP8_CAPABILITY) {
+      throw new DeviceException(
+          "The GPU has compute capability %d.%d, but FP8 needs 8.9 (Ada) or later. Keep weights and KV in bf16."
+              .formatted(capability / 10, capability % 10));
+    }
   }
 
   static void requireCapability(int capability) {

@@ -1,14 +1,28 @@
 package io.millrace.gpu;
 
+import io.millrace.model.Precision;
+
 /**
  * The sizes of a model that kernels and buffers depend on.
  *
  * @param inner the width between the two products of a feed-forward block
  */
 record Shape(
-    int layers, int hidden, int heads, int kvHeads, int headWidth, int inner, int vocabulary) {
+    int layers, int hidden, int heads, int kvHeads, int headWidth, int inner, int vocabulary, boolean fp8Kv) {
   static final int PAGE_TOKENS = 64;
   static final int BF16_BYTES = 2;
+
+  Shape(int layers, int hidden, int heads, int kvHeads, int headWidth, int inner, int vocabulary) {
+    this(layers, hidden, heads, kvHeads, headWidth, inner, vocabulary, false);
+  }
+
+  Shape withFp8Kv(boolean wanted) {
+    return new Shape(layers, hidden, heads, kvHeads, headWidth, inner, vocabulary, wanted);
+  }
+
+  Precision kvPrecision() {
+    return fp8Kv ? Precision.F8_E4M3 : Precision.BF16;
+  }
 
   /** How many query heads share a KV head. */
   int group() {
@@ -30,7 +44,7 @@ record Shape(
 
   /** The keys and values of one KV head in one layer of a page. */
   int headPageBytes() {
-    return 2 * PAGE_TOKENS * headWidth * BF16_BYTES;
+    return 2 * PAGE_TOKENS * headWidth * kvPrecision().bytes();
   }
 
   long layerPageBytes() {

@@ -3,12 +3,18 @@ package io.millrace.gpu;
 import static io.millrace.model.Precision.BF16;
 import static io.millrace.model.Precision.F16;
 import static io.millrace.model.Precision.F32;
+import static io.millrace.model.Precision.F8_E4M3;
 
 import io.millrace.model.Precision;
 import io.millrace.model.Tensor;
 import io.millrace.model.Weight;
 import io.millrace.model.Weights;
-import java.lang.foreign.MemorySegment;
+import io.millrace.model.Weights.KvScales;
+import io.millrace.model.Model;
+import io.millrace.model.ModelException;
+import io.millrace.model.Fp8Tensor;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -16,31 +22,54 @@ import org.jspecify.annotations.Nullable;
 
 /** Lays weights end to end from a base address, and then fills them in. */
 final class WeightPlacer {
-  private static final int STAGING_BYTES = 16 << 20;
-  private static final float RANDOM_DEVIATION = 0.02f;
-
   private final long base;
   private final Weights weights;
+  private final boolean rounds;
   private final Kernels kernels;
   private final Block block = new Block();
   private final List<Consumer<Upload>> fills = new ArrayList<>();
 
-  /** Kernels read {@code staging} straight from the host, and convert as they go. */
-  private record Upload(Stream stream, MemorySegment staging) {}
+  /** A weight that is rounded to FP8 passes through device memory in bf16, alone. */
+  private long passageBytes;
 
-  WeightPlacer(long base, Weights weights, Kernels kernels) {
+  private long passage;
+
+  WeightPlacer(long base, Model model, Kernels kernels) {
     this.base = base;
-    this.weights = weights;
     this.kernels = kernels;
+    weights = model.weights();
+    // What an FP8 checkpoint left in 16 bits, its makers meant to stay so.
+    rounds = model.quantization().fp8Weights() && !model.storesFp8();
   }
 
   long bytes() {
     return block.bytes();
   }
 
+  /** It is in FP8 only if all its parts are. */
   Matrix stacked(List<Weight> parts) {
     int outputs = parts.stream().mapToInt(Weight::rows).sum();
-    return new Matrix(place(parts, BF16, 0), BF16, outputs, parts.getFirst().columns());
+    int inputs = parts.getFirst().columns();
+    if (!rounds && !parts.stream().allMatch(part -> storedFp8(part).isPresent())) {
+      return new Matrix(place(parts, BF16, 0), BF16, outputs, inputs);
+    }
+    if (outputs % 16 != 0 || inputs % 16 != 0) {
+      throw new ModelException(
+          "The CUDA back end cannot run %s in FP8: it is %d by %d (only multiples of 16). Keep the weights in bf16."
+              .formatted(parts.getFirst().tensor(), outputs, inputs));
+    }
+    long address = base + block.reserve((long) outputs * inputs);
+    long scales = base + block.reserve((long) outputs * Float.BYTES);
+    long row = 0;
+    for (Weight part : parts) {
+      placeFp8(part, new Matrix(address + row * inputs, F8_E4M3, part.rows(), inputs, scales + row * Float.BYTES));
+      row += part.rows();
+    }
+    return new Matrix(address, F8_E4M3, outputs, inputs, scales);
+  }
+
+  KvScales kvScales(int layer) {
+    return weights.kvScales(layer);
   }
 
   /**
@@ -69,20 +98,38 @@ final class WeightPlacer {
     if (values == null) {
       return 0;
     }
-    Tensor tensor = new Tensor(F32, MemorySegment.ofArray(values));
+    Tensor tensor = Tensor.of(values);
     long address = base + block.reserve(tensor.data().byteSize());
-    fills.add(upload -> convert(upload, tensor, address, F32));
+    fills.add(upload -> upload.write(tensor, address, F32));
     return address;
   }
 
   /** Writes all that was placed. */
   void fill(Device device) {
     try (Resources resources = new Resources(device)) {
-      Upload upload = new Upload(new Stream(resources), resources.allocatePinned(STAGING_BYTES));
-      upload.stream().clear(base, bytes());
+      Stream stream = new Stream(resources);
+      Upload upload = new Upload(resources, stream, kernels);
+      passage = passageBytes == 0 ? 0 : resources.allocate(passageBytes, "rounding the weights");
+      stream.clear(base, bytes());
       fills.forEach(fill -> fill.accept(upload));
-      upload.stream().await();
+      stream.await();
     }
+  }
+
+  private void placeFp8(Weight weight, Matrix to) {
+    if (rounds) {
+      passageBytes = Math.max(passageBytes, weight.elements() * BF16.bytes());
+      fills.add(upload -> fill(upload, weight, passage, BF16, 0));
+      fills.add(upload -> upload.round(passage, to));
+    } else {
+      Fp8Tensor tensor = storedFp8(weight).orElseThrow();
+      fills.add(upload -> upload.write(new Tensor(F8_E4M3, tensor.data()), to.address(), F8_E4M3));
+      fills.add(upload -> upload.write(tensor.scales(), to.scales(), F32));
+    }
+  }
+
+  private Optional<Fp8Tensor> storedFp8(Weight weight) {
+    return weights instanceof Weights.Stored stored ? stored.fp8(weight) : Optional.empty();
   }
 
   private long place(List<Weight> parts, Precision precision, float randomMean) {
@@ -100,53 +147,11 @@ final class WeightPlacer {
   private void fill(
       Upload upload, Weight weight, long address, Precision precision, float randomMean) {
     switch (weights) {
-      case Weights.Stored stored -> convert(upload, stored.read(weight), address, precision);
+      case Weights.Stored stored -> upload.write(stored.read(weight), address, precision);
       case Weights.Random(long seed) -> {
-        Kernel kernel = kernels.find("weights", "fill_normal");
-        long count = weight.elements();
-        upload.stream()
-            .launch(
-                kernel,
-                Math.toIntExact(Math.ceilDiv(count, kernel.threads())),
-                1,
-                address,
-                code(precision),
-                count,
-                Long.rotateLeft(seed, 40) ^ (address - base),
-                Stream.bits(randomMean),
-                Stream.bits(RANDOM_DEVIATION));
+        long own = Long.rotateLeft(seed, 40) ^ Objects.hash(weight.tensor(), weight.offset());
+        upload.invent(weight.elements(), randomMean, own, address, precision);
       }
     }
-  }
-
-  private void convert(Upload upload, Tensor tensor, long address, Precision precision) {
-    Precision stored = tensor.precision();
-    Kernel kernel = kernels.find("weights", "convert");
-    MemorySegment data = tensor.data();
-    for (long done = 0; done < data.byteSize(); done += STAGING_BYTES) {
-      int piece = (int) Math.min(STAGING_BYTES, data.byteSize() - done);
-      int count = piece / stored.bytes();
-      long to = address + done / stored.bytes() * precision.bytes();
-      long from = upload.staging().copyFrom(data.asSlice(done, piece)).address();
-      upload.stream()
-          .launch(
-              kernel,
-              Math.ceilDiv(count, kernel.threads()),
-              1,
-              to,
-              code(precision),
-              count,
-              from,
-              code(stored));
-      upload.stream().await();
-    }
-  }
-
-  private static int code(Precision precision) {
-    return switch (precision) {
-      case F32 -> 0;
-      case F16 -> 1;
-      case BF16 -> 2;
-    };
   }
 }

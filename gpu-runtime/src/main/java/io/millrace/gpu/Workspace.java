@@ -5,18 +5,22 @@ import static io.millrace.gpu.Shape.BF16_BYTES;
 import io.millrace.engine.backend.Limits;
 
 /**
- * The addresses of a runner's buffers. Activations have 16 bits; residuals and logits are float32.
+ * The addresses of a runner's buffers. Activations have 16 bits, or 8 and a scale for each row;
+ * residuals and logits are float32.
  */
 final class Workspace {
   final long step;
   final long residual;
   final long normed;
+  final long normedScales;
 
-  /** Queries, keys and values, and later the output of the feed-forward block's first product. */
+  /** Queries, keys and values, then attention's output in FP8, and then the output of the feed-forward block's first product. */
   final long wide;
 
   /** The output of attention, and later of the activation. */
   final long narrow;
+
+  final long narrowScales;
 
   /** What a block adds to the residual. */
   final long update;
@@ -46,6 +50,8 @@ final class Workspace {
     wide = base + block.reserve(rows * Math.max(shape.qkvWidth(), 2 * shape.inner()) * BF16_BYTES);
     narrow =
         base + block.reserve(rows * Math.max(shape.attendedWidth(), shape.inner()) * BF16_BYTES);
+    normedScales = base + block.reserve(rows * Float.BYTES);
+    narrowScales = base + block.reserve(rows * Float.BYTES);
     update = base + block.reserve(rows * shape.hidden() * BF16_BYTES);
     keptResidual = base + block.reserve(samples * shape.hidden() * Float.BYTES);
     keptAttended = base + block.reserve(samples * shape.attendedWidth() * BF16_BYTES);

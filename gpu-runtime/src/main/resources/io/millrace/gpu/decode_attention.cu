@@ -4,10 +4,10 @@
 
 constexpr int WARPS = 4;
 constexpr int THREADS = WARPS * 32;
-constexpr int STAGES = 3;
+constexpr int STAGES = FP8_KV ? 4 : 3;
 constexpr int WARP_TOKENS = PAGE_TOKENS / WARPS;
 constexpr int WARP_PANEL_BYTES = WARP_TOKENS * LINE_BYTES;
-constexpr int STAGE_BYTES = 2 * PANELS * WARP_PANEL_BYTES;
+constexpr int STAGE_BYTES = HEAD_PANELS * WARP_PANEL_BYTES;
 constexpr int QUADS = HEAD_WIDTH / 4;
 
 // One head's attention over part of a sequence: out / total, where weights are 2^(score - peak).
@@ -36,8 +36,8 @@ struct Merged {
     if (quad == 0) partial.peak = peak, partial.total = total;
   }
 
-  INLINE void finish(bf16* head, int quad) const {
-    const float factor = __fdividef(1, total);
+  INLINE void finish(bf16* head, int quad, float value_scale) const {
+    const float factor = __fdividef(value_scale, total);
     ((uint2*)head)[quad] =
         make_uint2(pack(out.x * factor, out.y * factor), pack(out.z * factor, out.w * factor));
   }
@@ -59,8 +59,9 @@ INLINE void save(const Flash& flash, Partial (&heads)[GROUP]) {
 // `arrivals` starts as zeros and is left so. The last split of a sequence to arrive merges them
 // all.
 KERNEL(THREADS)
-decode_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const int* tables,
-                 float scale, const Split* splits, Partial* partials, u32* arrivals) {
+decode_attention(bf16* out, const Half* qkv, char* layer, u64 page_bytes, const int* tables,
+                 float scale, float value_scale, const Split* splits, Partial* partials,
+                 u32* arrivals) {
   extern __shared__ __align__(128) char shared[];
   release_next();
   const Split split = splits[blockIdx.y];
@@ -75,7 +76,7 @@ decode_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const 
     if (wanted > 0) {
       const char* from = keys_of(layer, page_bytes, table[page], kv_head) + warp * WARP_PANEL_BYTES;
       const u32 to = stages + page % STAGES * STAGE_BYTES;
-      UNROLLED for (int panel = 0; panel < 2 * PANELS; panel++) {
+      UNROLLED for (int panel = 0; panel < HEAD_PANELS; panel++) {
         UNROLLED for (int i = 0; i < WARP_PANEL_BYTES / 512; i++) {
           const int offset = i * 512 + lane * 16;
           copy_or_zero(to + panel * WARP_PANEL_BYTES + offset, from + panel * PANEL_BYTES + offset,
@@ -88,7 +89,7 @@ decode_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const 
 
   await_previous();
   UNROLLED for (int page = 0; page < STAGES; page++) fetch(page);
-  const bf16* queries = qkv + (u64)split.row * QKV_WIDTH + kv_head * GROUP * HEAD_WIDTH;
+  const Half* queries = qkv + (u64)split.row * QKV_WIDTH + kv_head * GROUP * HEAD_WIDTH;
   Flash flash(queries + min(lane / 4, GROUP - 1) * HEAD_WIDTH,
               queries + min(lane / 4 + 8, GROUP - 1) * HEAD_WIDTH, scale);
   for (int page = 0; page * PAGE_TOKENS < reach; page++) {
@@ -111,7 +112,7 @@ decode_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const 
     Merged merged;
     UNROLLED for (int part = 0; part < WARPS; part++) merged.add(of_warp[part][head], quad);
     if (split.splits == 1) {
-      merged.finish(heads + head * HEAD_WIDTH, quad);
+      merged.finish(heads + head * HEAD_WIDTH, quad, value_scale);
     } else {
       merged.save(partials[blockIdx.y * HEADS + head], quad);
     }
@@ -131,6 +132,6 @@ decode_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const 
     for (int part = 0; part < split.splits; part++) {
       merged.add(partials[(split.first_split + part) * HEADS + head], quad);
     }
-    merged.finish(heads + head * HEAD_WIDTH, quad);
+    merged.finish(heads + head * HEAD_WIDTH, quad, value_scale);
   }
 }

@@ -3,11 +3,6 @@
 #pragma once
 #include "step.cuh"
 
-INLINE float exp2_fast(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
 INLINE u32 shared_address(const void* pointer) { return (u32)__cvta_generic_to_shared(pointer); }
 
 // Starts to copy 16 bytes, or to write zeros in their place. KV past a sequence's end must become
@@ -25,6 +20,29 @@ INLINE void await_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(UNFINISHED) : "memory");
 }
 
+// Two of mma's second operands, from a page's chunks. From FP8 there are two more, in `high`.
+struct Operands {
+  u32 low[4], high[4];
+
+  INLINE Operands(u32 address, bool transposed) {
+    if (transposed) {
+      asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(low[0]), "=r"(low[1]), "=r"(low[2]), "=r"(low[3])
+                   : "r"(address));
+    } else {
+      asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(low[0]), "=r"(low[1]), "=r"(low[2]), "=r"(low[3])
+                   : "r"(address));
+    }
+    if constexpr (FP8_KV) {
+      UNROLLED for (int i = 0; i < 4; i++) {
+        const uint2 pairs = unzip(low[i]);
+        low[i] = pairs.x, high[i] = pairs.y;
+      }
+    }
+  }
+};
+
 struct Flash {
   u32 query[HEAD_WIDTH / 16][4];
   float out[HEAD_WIDTH / 8][4] = {};
@@ -32,7 +50,7 @@ struct Flash {
   float total[2] = {};                                   // This lane's share of the weights.
   float scale;                                           // From a score to a power of two.
 
-  INLINE Flash(const bf16* first, const bf16* second, float score_scale)
+  INLINE Flash(const Half* first, const Half* second, float score_scale)
       : scale(score_scale * 1.4426950409f) {
     UNROLLED for (int k = 0; k < HEAD_WIDTH / 16; k++) {
       UNROLLED for (int i = 0; i < 4; i++) {
@@ -84,8 +102,8 @@ struct Flash {
   template <int OCTETS>
   static INLINE void round(const float (&scores)[OCTETS][4], u32 (&weights)[OCTETS / 2][4]) {
     UNROLLED for (int n = 0; n < OCTETS; n++) {
-      weights[n / 2][n % 2 * 2] = pack(scores[n][0], scores[n][1]);
-      weights[n / 2][n % 2 * 2 + 1] = pack(scores[n][2], scores[n][3]);
+      weights[n / 2][n % 2 * 2] = pack<Half>(scores[n][0], scores[n][1]);
+      weights[n / 2][n % 2 * 2 + 1] = pack<Half>(scores[n][2], scores[n][3]);
     }
   }
 
@@ -95,28 +113,33 @@ struct Flash {
     constexpr int PANEL = TOKENS * LINE_BYTES;
     const int lane = threadIdx.x % 32;
     float scores[TOKENS / 8][4] = {}, shrink[2];
-    u32 b[4], weights[TOKENS / 16][4];
-    UNROLLED for (int k = 0; k < HEAD_WIDTH / 32; k++) {
+    u32 weights[TOKENS / 16][4];
+    UNROLLED for (int k = 0; k < KEY_CHUNKS / 4; k++) {
       UNROLLED for (int n = 0; n < TOKENS / 8; n++) {
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                     : "r"(keys + chunk_offset(n * 8 + lane % 8, k * 4 + lane / 8, PANEL)));
-        mma(scores[n], query[2 * k], b[0], b[1]);
-        mma(scores[n], query[2 * k + 1], b[2], b[3]);
+        const Operands b(keys + chunk_offset(n * 8 + lane % 8, k * 4 + lane / 8, PANEL), false);
+        UNROLLED for (int i = 0; i < 2; i++) {
+          mma<Half>(scores[n], query[2 * k + i], b.low[2 * i], b.low[2 * i + 1]);
+          if constexpr (FP8_KV) {
+            mma<Half>(scores[n], query[KEY_CHUNKS / 2 + 2 * k + i], b.high[2 * i],
+                      b.high[2 * i + 1]);
+          }
+        }
       }
     }
     if (last[0] < TOKENS - 1) mask(scores, last);
     weigh(scores, shrink);
     shrink_by(shrink);
     round(scores, weights);
-    const u32 values = keys + PANELS * PANEL;
     UNROLLED for (int k = 0; k < TOKENS / 16; k++) {
-      UNROLLED for (int n = 0; n < HEAD_WIDTH / 16; n++) {
-        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                     : "r"(values + chunk_offset(k * 16 + lane % 16, n * 2 + lane / 16, PANEL)));
-        mma(out[2 * n], weights[k], b[0], b[1]);
-        mma(out[2 * n + 1], weights[k], b[2], b[3]);
+      UNROLLED for (int n = 0; n < KEY_CHUNKS; n += 2) {
+        const Operands b(keys + chunk_offset(k * 16 + lane % 16, KEY_CHUNKS + n + lane / 16, PANEL),
+                         true);
+        UNROLLED for (int i = 0; i < 2; i++) {
+          mma<Half>(out[n + i], weights[k], b.low[2 * i], b.low[2 * i + 1]);
+          if constexpr (FP8_KV) {
+            mma<Half>(out[KEY_CHUNKS + n + i], weights[k], b.high[2 * i], b.high[2 * i + 1]);
+          }
+        }
       }
     }
   }
@@ -138,14 +161,14 @@ struct TileQueries {
     }
   }
 
-  INLINE Flash start(const bf16* qkv, float scale) const {
+  INLINE Flash start(const Half* qkv, float scale) const {
     return Flash(qkv + (u64)row[0] * QKV_WIDTH + head[0] * HEAD_WIDTH,
                  qkv + (u64)row[1] * QKV_WIDTH + head[1] * HEAD_WIDTH, scale);
   }
 
-  INLINE void finish(const Flash& flash, bf16* out) const {
+  INLINE void finish(const Flash& flash, bf16* out, float value_scale) const {
     UNROLLED for (int q = 0; q < 2; q++) {
-      const float factor = __fdividef(1, across_lanes<4>(flash.total[q], Sum()));
+      const float factor = __fdividef(value_scale, across_lanes<4>(flash.total[q], Sum()));
       u32* to = (u32*)(out + ((u64)row[q] * HEADS + head[q]) * HEAD_WIDTH) + threadIdx.x % 4;
       UNROLLED for (int n = 0; n < HEAD_WIDTH / 8; n++) {
         const u32 pair = pack(flash.out[n][2 * q] * factor, flash.out[n][2 * q + 1] * factor);

@@ -82,7 +82,7 @@ template <int TRANSPOSE>
 INLINE void wgmma(float (&c)[8][4], const u32 (&a)[4], u64 b, bool add) {
   asm volatile(
       "{ .reg .pred p; setp.ne.b32 p, %37, 0;\n"
-      "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {" FIRST_32
+      "wgmma.mma_async.sync.aligned.m64n64k16.f32." HALF_NAME "." HALF_NAME " {" FIRST_32
       "}, {%32, %33, %34, %35}, %36, p, 1, 1, %38; }"
       : SUMS_16(0), SUMS_16(4)
       : OPERANDS);
@@ -92,8 +92,8 @@ template <int TRANSPOSE>
 INLINE void wgmma(float (&c)[16][4], const u32 (&a)[4], u64 b, bool add) {
   asm volatile(
       "{ .reg .pred p; setp.ne.b32 p, %69, 0;\n"
-      "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {" FIRST_32 ", " SECOND_32
-      "}, {%64, %65, %66, %67}, %68, p, 1, 1, %70; }"
+      "wgmma.mma_async.sync.aligned.m64n128k16.f32." HALF_NAME "." HALF_NAME " {" FIRST_32
+      ", " SECOND_32 "}, {%64, %65, %66, %67}, %68, p, 1, 1, %70; }"
       : SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12)
       : OPERANDS);
 }

@@ -1,10 +1,12 @@
 // Causal attention for prompt chunks on Hopper. A block takes one KV head of one tile. One warp
 // fetches KV, two pages at a time. Two groups of four warps take turns at the tensor cores, so that
-// one's softmax hides behind the other's products. Bound by arithmetic.
+// one's softmax hides behind the other's products. KV in FP8 is fetched and widened by four warps.
+// Bound by arithmetic.
 #include "hopper.cuh"
 
 constexpr int GROUP_THREADS = 128;
 constexpr int STAGES = 3;
+constexpr int STAGED = 1;
 constexpr int SPAN = 2 * PAGE_TOKENS;
 constexpr int SPAN_PANEL_BYTES = SPAN * LINE_BYTES;
 constexpr int KEYS = 0, VALUES = 1;
@@ -12,6 +14,7 @@ constexpr int KEYS = 0, VALUES = 1;
 struct Pipeline {
   char spans[STAGES][2][PANELS][SPAN_PANEL_BYTES];
   Barrier filled[STAGES][2], drained[STAGES][2];
+  uint4 arrived[2][KEY_CHUNKS][FP8_KV ? GROUP_THREADS : 1];  // FP8 that is yet to be widened.
 
   // Waits for a span's keys or values, and gives their address.
   INLINE u32 acquire(int span, int kind) {
@@ -50,6 +53,51 @@ INLINE void fetch(Pipeline& pipeline, char* layer, u64 page_bytes, const int* ta
       }
     }
   }
+}
+
+// A thread takes one chunk of every few tokens, and widens it a span after it asked for it.
+INLINE void fetch_fp8(Pipeline& pipeline, char* layer, u64 page_bytes, const int* table,
+                      int kv_head, int keys) {
+  constexpr int SPACING = GROUP_THREADS / KEY_CHUNKS;
+  const int chunk = threadIdx.x % KEY_CHUNKS, token = threadIdx.x / KEY_CHUNKS;
+  uint4 loaded[KEY_CHUNKS];
+  const auto request = [&](int span, int kind) {
+    UNROLLED for (int half = 0; half < 2; half++) {
+      const int page = table[min(span * 2 + half, (keys - 1) / PAGE_TOKENS)];
+      const char* from = keys_of(layer, page_bytes, page, kv_head) +
+                         chunk_offset(token, kind * KEY_CHUNKS + chunk, PANEL_BYTES);
+      UNROLLED for (int line = 0; line < PAGE_TOKENS; line += SPACING) {
+        const int first = half * PAGE_TOKENS + line;
+        if (!STAGED) loaded[first / SPACING] = first < keys - span * SPAN - token ? load_once(from + line * LINE_BYTES) : uint4{}; else
+        copy_or_zero(shared_address(&pipeline.arrived[kind][first / SPACING][threadIdx.x]),
+                     from + line * LINE_BYTES, first < keys - span * SPAN - token);
+      }
+    }
+    if (STAGED) commit_copies();
+  };
+
+  if (STAGED) request(0, KEYS);
+  if (STAGED) request(0, VALUES);
+  for (int span = 0; span * SPAN < keys; span++) {
+#pragma unroll 1
+    for (int kind = KEYS; kind <= VALUES; kind++) {
+      if (!STAGED) request(span, kind);
+      pipeline.drained[span % STAGES][kind].await(span / STAGES - 1);
+      if (STAGED) await_copies<1>();
+      UNROLLED for (int i = 0; i < KEY_CHUNKS; i++) {
+        const uint4 bits = STAGED ? pipeline.arrived[kind][i][threadIdx.x] : loaded[i];
+        const uint2 a = unzip(bits.x), b = unzip(bits.y), c = unzip(bits.z), d = unzip(bits.w);
+        char* to = pipeline.spans[span % STAGES][kind][0] + i * SPACING * LINE_BYTES;
+        *(uint4*)(to + chunk_offset(token, chunk, SPAN_PANEL_BYTES)) = {a.x, b.x, c.x, d.x};
+        *(uint4*)(to + chunk_offset(token, KEY_CHUNKS + chunk, SPAN_PANEL_BYTES)) = {a.y, b.y, c.y, d.y};
+      }
+      publish_shared();
+      __syncwarp();
+      if (threadIdx.x % 32 == 0) pipeline.filled[span % STAGES][kind].arrive();
+      if (STAGED) request(span + 1, kind);
+    }
+  }
+  if (STAGED) await_copies<0>();
 }
 
 INLINE void await_turn(int group) { asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory"); }
@@ -112,8 +160,8 @@ INLINE void attend(Pipeline& pipeline, Flash& flash, const int (&position)[2], i
 }
 
 KERNEL(3 * GROUP_THREADS, 1)
-hopper_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const int* tables,
-                 float scale, const Tile* tiles) {
+hopper_attention(bf16* out, const Half* qkv, char* layer, u64 page_bytes, const int* tables,
+                 float scale, float value_scale, const Tile* tiles) {
   extern __shared__ char shared[];
   // The swizzle is a function of the address, and repeats every 1024 bytes.
   Pipeline& pipeline = *(Pipeline*)(shared + (-shared_address(shared) & 1023));
@@ -122,7 +170,7 @@ hopper_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const 
   const int kv_head = blockIdx.x % KV_HEADS, keys = keys_seen(tile);
   const int role = __shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0);
   if (threadIdx.x < 2 * STAGES) {
-    pipeline.filled[threadIdx.x / 2][threadIdx.x % 2].init(1);
+    pipeline.filled[threadIdx.x / 2][threadIdx.x % 2].init(FP8_KV ? GROUP_THREADS / 32 : 1);
     pipeline.drained[threadIdx.x / 2][threadIdx.x % 2].init(2 * GROUP_THREADS / 32);
     publish_shared();
   }
@@ -130,13 +178,17 @@ hopper_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const 
   await_previous();
 
   if (role == 0) {
-    asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-    if (threadIdx.x < 32) fetch(pipeline, layer, page_bytes, tables + tile.table, kv_head, keys);
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(FP8_KV && !STAGED ? 56 : 40));
+    if constexpr (FP8_KV) {
+      fetch_fp8(pipeline, layer, page_bytes, tables + tile.table, kv_head, keys);
+    } else if (threadIdx.x < 32) {
+      fetch(pipeline, layer, page_bytes, tables + tile.table, kv_head, keys);
+    }
   } else {
-    asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(FP8_KV && !STAGED ? 224 : 232));
     const TileQueries queries(tile, kv_head, threadIdx.x - GROUP_THREADS);
     Flash flash = queries.start(qkv, scale);
     attend(pipeline, flash, queries.position, (keys + SPAN - 1) / SPAN, role - 1);
-    queries.finish(flash, out);
+    queries.finish(flash, out, value_scale);
   }
 }

@@ -1,5 +1,5 @@
 // What every kernel uses. No CUDA header is included, so running Millrace needs no toolkit.
-// The compiler is given the model's HIDDEN, HEADS, KV_HEADS and HEAD_WIDTH as macros.
+// The compiler is given HIDDEN, INNER, HEADS, KV_HEADS, HEAD_WIDTH and FP8_KV as macros.
 #pragma once
 
 #define KERNEL(...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void
@@ -14,6 +14,11 @@ using u64 = unsigned long long;
 constexpr u32 ALL_LANES = 0xffffffffu;
 
 INLINE float minus_infinity() { return __uint_as_float(0xff800000u); }
+
+INLINE float exp2_fast(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 
 // From Hopper on, a kernel starts while the one before it still runs. Until await_previous() it
 // may read only weights and the step's description, and write nothing. Pointers to activations are
@@ -75,11 +80,29 @@ struct Eight {
   INLINE void operator+=(const Eight& other) {
     UNROLLED for (int i = 0; i < 8; i++) at[i] += other.at[i];
   }
+
+  INLINE Eight operator*(float factor) const {
+    Eight product;
+    UNROLLED for (int i = 0; i < 8; i++) product.at[i] = at[i] * factor;
+    return product;
+  }
+
+  INLINE void operator*=(const Eight& other) {
+    UNROLLED for (int i = 0; i < 8; i++) at[i] *= other.at[i];
+  }
 };
 
+// Leaves L1 to what is read again. Not ld.global.nc, which would move above await_previous().
+INLINE uint4 load_once(const void* from) {
+  uint4 bits;
+  asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+               : "l"(from));
+  return bits;
+}
+
 template <typename T>
-INLINE Eight load(const T* from) {
-  const uint4 bits = *(const uint4*)from;
+INLINE Eight unpack(uint4 bits) {
   const u32 pairs[4] = {bits.x, bits.y, bits.z, bits.w};
   Eight eight;
   UNROLLED for (int i = 0; i < 4; i++) {
@@ -87,6 +110,11 @@ INLINE Eight load(const T* from) {
     eight.at[2 * i + 1] = widen((T)(pairs[i] >> 16));
   }
   return eight;
+}
+
+template <typename T>
+INLINE Eight load(const T* from) {
+  return unpack<T>(*(const uint4*)from);
 }
 
 INLINE Eight load(const float* from) {

@@ -3,11 +3,11 @@
 #include "flash.cuh"
 
 constexpr int THREADS = TILE_QUERIES / 16 * 32;
-constexpr int STAGE_BYTES = 2 * KEYS_BYTES;
+constexpr int STAGE_BYTES = HEAD_PANELS * PANEL_BYTES;
 
 KERNEL(THREADS)
-prefill_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const int* tables,
-                  float scale, const Tile* tiles) {
+prefill_attention(bf16* out, const Half* qkv, char* layer, u64 page_bytes, const int* tables,
+                  float scale, float value_scale, const Tile* tiles) {
   extern __shared__ __align__(128) char shared[];
   release_next();
   const Tile tile = tiles[blockIdx.x / KV_HEADS];
@@ -38,5 +38,5 @@ prefill_attention(bf16* out, const bf16* qkv, char* layer, u64 page_bytes, const
     flash.attend<PAGE_TOKENS>(stages + page % 2 * STAGE_BYTES,
                               {queries.position[0] - first, queries.position[1] - first});
   }
-  queries.finish(flash, out);
+  queries.finish(flash, out, value_scale);
 }

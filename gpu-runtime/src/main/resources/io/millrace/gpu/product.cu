@@ -1,69 +1,82 @@
 // out = in * transpose(weight) for a few rows, where outputs are a multiple of 16 and inputs of 64.
 // Bound by memory: each weight is read once, straight into a tensor core's registers. Unlike a
 // library's product, it keeps memory busy while the small kernels around it run.
-#include "numbers.cuh"
+// FP8 weights are widened on the way, so rows stay in bf16 and need no scale.
+#include "fp8.cuh"
 
 constexpr int WARPS = 8;
 constexpr int THREADS = WARPS * 32;
 constexpr int OUTPUTS = 16;  // Of a block, whose warps share out the inputs.
-constexpr int SPAN = 64;     // The inputs that a warp takes at a time.
 constexpr int DEPTH = 2;     // The spans that a warp has in flight.
+constexpr int RESIDENT_BLOCKS = 2;
+constexpr int LATE = 0;  // Of a multiprocessor, for 8 rows.
 constexpr int PREFETCH_BLOCKS = 256;
 constexpr int PREFETCH_BYTES = 4096;
 
-// Not ld.global.nc, which the assembler would move below await_previous().
-INLINE uint4 load_once(const void* from) {
-  uint4 bits;
-  asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-               : "l"(from));
-  return bits;
+// Eight of a lane's weights in 16 bits: all that it loaded, or the given half of those in FP8.
+template <typename Weight>
+INLINE uint4 eight_of(uint4 loaded, int part) {
+  if (sizeof(Weight) == 2) return loaded;
+  const u32 a = part ? loaded.z : loaded.x, b = part ? loaded.w : loaded.y;
+  return {bf16_pair(a, 0), bf16_pair(a, 1), bf16_pair(b, 0), bf16_pair(b, 1)};
 }
 
 // A sum does not depend on the order of its terms, so a lane gives mma eight neighbouring inputs
 // of both operands in place of the scattered ones that its layout names.
-template <int OCTETS, typename In, typename Out>
-INLINE void product(Out* out, const In* in, const In* weight, int rows, int inputs,
-                    const char* next, int next_bytes) {
+template <int OCTETS, typename In, typename Weight, typename Out>
+INLINE void product(Out* out, const In* in, const Weight* weight, const float* scales, int rows,
+                    int inputs, const char* next, int next_bytes) {
+  constexpr int PARTS = 2 / sizeof(Weight);  // How many times eight weights a load brings.
+  constexpr int SPAN = 64 * PARTS;           // The inputs that a warp takes at a time.
   constexpr int ROUND = WARPS * SPAN;
   const int warp = threadIdx.x / 32, line = threadIdx.x % 32 / 4, quarter = threadIdx.x % 4;
-  const In* weights = weight + (u64)(blockIdx.x * OUTPUTS + line) * inputs + quarter * 8;
-  uint4 w[DEPTH][2][2], x[DEPTH][2][OCTETS] = {};
+  const Weight* weights =
+      weight + (u64)(blockIdx.x * OUTPUTS + line) * inputs + quarter * 8 * PARTS;
+  const float scale = PARTS == 2 ? scales[blockIdx.x * OUTPUTS + threadIdx.x % OUTPUTS] : 1;
+  uint4 w[DEPTH][2][2], x[DEPTH][2][OCTETS][PARTS] = {};
+  const auto within = [&](int k, int half) { return k + half * (SPAN - 64) < inputs; };
   const auto load_weights = [&](int slot, int k) {
-    if (k >= inputs) return;
     UNROLLED for (int half = 0; half < 2; half++) {
-      w[slot][half][0] = load_once(weights + k + half * 32);
-      w[slot][half][1] = load_once(weights + 8 * inputs + k + half * 32);
+      if (!within(k, half)) continue;
+      w[slot][half][0] = load_once(weights + k + half * SPAN / 2);
+      w[slot][half][1] = load_once(weights + 8 * inputs + k + half * SPAN / 2);
     }
   };
   const auto load_rows = [&](int slot, int k) {
     UNROLLED for (int octet = 0; octet < OCTETS; octet++) {
       const int row = octet * 8 + line;
-      if (k >= inputs || row >= rows) continue;
       UNROLLED for (int half = 0; half < 2; half++) {
-        x[slot][half][octet] = *(const uint4*)(in + row * inputs + k + half * 32 + quarter * 8);
+        if (!within(k, half) || row >= rows) continue;
+        const uint4* from =
+            (const uint4*)(in + row * inputs + k + half * SPAN / 2) + quarter * PARTS;
+        UNROLLED for (int part = 0; part < PARTS; part++) x[slot][half][octet][part] = from[part];
       }
     }
   };
 
   UNROLLED for (int slot = 0; slot < DEPTH; slot++) load_weights(slot, slot * ROUND + warp * SPAN);
   await_previous();
-  UNROLLED for (int slot = 0; slot < DEPTH; slot++) load_rows(slot, slot * ROUND + warp * SPAN);
+  if (!LATE) UNROLLED for (int slot = 0; slot < DEPTH; slot++) load_rows(slot, slot * ROUND + warp * SPAN);
   float sums[OCTETS][4] = {};
   for (int first = warp * SPAN; first < inputs; first += DEPTH * ROUND) {
     UNROLLED for (int slot = 0; slot < DEPTH; slot++) {
       const int k = first + slot * ROUND;
       if (k >= inputs) break;
+      if (LATE) load_rows(0, k);
       UNROLLED for (int half = 0; half < 2; half++) {
-        const uint4 upper = w[slot][half][0], lower = w[slot][half][1];
-        UNROLLED for (int octet = 0; octet < OCTETS; octet++) {
-          const uint4 row = x[slot][half][octet];
-          mma<In>(sums[octet], {upper.x, lower.x, upper.y, lower.y}, row.x, row.y);
-          mma<In>(sums[octet], {upper.z, lower.z, upper.w, lower.w}, row.z, row.w);
+        if (!within(k, half)) continue;
+        UNROLLED for (int part = 0; part < PARTS; part++) {
+          const uint4 upper = eight_of<Weight>(w[slot][half][0], part);
+          const uint4 lower = eight_of<Weight>(w[slot][half][1], part);
+          UNROLLED for (int octet = 0; octet < OCTETS; octet++) {
+            const uint4 row = x[LATE ? 0 : slot][half][octet][part];
+            mma<In>(sums[octet], {upper.x, lower.x, upper.y, lower.y}, row.x, row.y);
+            mma<In>(sums[octet], {upper.z, lower.z, upper.w, lower.w}, row.z, row.w);
+          }
         }
       }
       load_weights(slot, k + DEPTH * ROUND);
-      load_rows(slot, k + DEPTH * ROUND);
+      if (!LATE) load_rows(slot, k + DEPTH * ROUND);
     }
   }
   release_next();  // Any sooner, and waiting blocks would crowd out working ones.
@@ -86,18 +99,20 @@ INLINE void product(Out* out, const In* in, const In* weight, int rows, int inpu
     const int row = i / OUTPUTS, output = i % OUTPUTS;
     float sum = 0;
     UNROLLED for (int part = 0; part < WARPS; part++) sum += of_warp[part][row][output];
-    store(out + (row * gridDim.x + blockIdx.x) * OUTPUTS + output, sum);
+    store(out + (row * gridDim.x + blockIdx.x) * OUTPUTS + output, sum * scale);
   }
 }
 
-#define PRODUCT(name, OCTETS, In, Out)                                                   \
-  KERNEL(THREADS)                                                                        \
-  name(Out* out, const In* in, const In* weight, int rows, int inputs, const char* next, \
-       int next_bytes) {                                                                 \
-    product<OCTETS>(out, in, weight, rows, inputs, next, next_bytes);                    \
+#define PRODUCT(ROWS, Weight, In, Out)                                                         \
+  KERNEL(THREADS, sizeof(Weight) == 1 ? RESIDENT_BLOCKS - ROWS / 16 * (RESIDENT_BLOCKS > 2) : 3 - ROWS / 16)                                                                              \
+  product_##ROWS##_##Weight(Out* out, const In* in, const Weight* weight, const float* scales, \
+                            int rows, int inputs, const char* next, int next_bytes) {          \
+    product<ROWS / 8>(out, in, weight, scales, rows, inputs, next, next_bytes);                \
   }
 
-PRODUCT(product_8_bf16, 1, bf16, bf16)
-PRODUCT(product_16_bf16, 2, bf16, bf16)
-PRODUCT(product_8_f16, 1, f16, float)
-PRODUCT(product_16_f16, 2, f16, float)
+PRODUCT(8, bf16, bf16, bf16)
+PRODUCT(16, bf16, bf16, bf16)
+PRODUCT(8, fp8, bf16, bf16)
+PRODUCT(16, fp8, bf16, bf16)
+PRODUCT(8, f16, f16, float)
+PRODUCT(16, f16, f16, float)

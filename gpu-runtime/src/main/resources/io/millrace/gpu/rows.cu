@@ -1,9 +1,12 @@
 // The work between products, a block to a row. Widths are multiples of 8. All are bound by memory.
-// The residual stream is float32, and each kernel adds the bias of the product before it.
+// The residual stream is float32, and each kernel adds the bias of the product before it. Where
+// that product was of two FP8 matrices, it first applies their row_scales and column_scales. A
+// kernel that writes FP8 gives each row its own scale, in out_scales.
 #include "step.cuh"
 
 constexpr int THREADS = 256;
 constexpr int STRIDE = THREADS * 8;
+constexpr int NORM_BLOCKS = HIDDEN <= 4096 ? 3 : 1;  // That a multiprocessor has registers for.
 
 KERNEL(THREADS)
 embed(float* residual, const Row* rows, const u64* choices, const f16* table,
@@ -21,7 +24,8 @@ embed(float* residual, const Row* rows, const u64* choices, const f16* table,
 
 // residual += update + bias, then out = norm(residual): LayerNorm if there is a shift, else RMS.
 template <typename Out>
-INLINE void add_norm(Out* out, float* residual, const bf16* update, const float* bias,
+INLINE void add_norm(Out* out, float* out_scales, float* residual, const bf16* update,
+                     const float* bias, const float* column_scales, const float* row_scales,
                      const float* scale, const float* shift, float epsilon) {
   constexpr int CHUNKS = (HIDDEN + STRIDE - 1) / STRIDE;
   const u64 row = (u64)blockIdx.x * HIDDEN;
@@ -39,9 +43,16 @@ INLINE void add_norm(Out* out, float* residual, const bf16* update, const float*
   });
   await_previous();
   if (update) {
+    uint4 sums[CHUNKS];
+    const float factor = row_scales ? row_scales[blockIdx.x] : 0;
     each_chunk([&](int c, int column) {
-      x[c] += load(update + row + column);
+      sums[c] = *(const uint4*)(update + row + column);
       x[c] += load(residual + row + column);
+    });
+    each_chunk([&](int c, int column) {
+      Eight sum = unpack<bf16>(sums[c]);
+      if (column_scales) sum *= load(column_scales + column) * factor;
+      x[c] += sum;
     });
     each_chunk([&](int c, int column) { store(residual + row + column, x[c]); });
   } else {
@@ -63,39 +74,126 @@ INLINE void add_norm(Out* out, float* residual, const bf16* update, const float*
   each_chunk([&](int c, int column) {
     Eight y = load_or_zero(shift, column);
     UNROLLED for (int i = 0; i < 8; i++) y.at[i] += x[c].at[i] * factor * scales[c].at[i];
-    store(out + row + column, y);
+    x[c] = y;
   });
+  if constexpr (sizeof(Out) == 1) {
+    float largest = 0;
+    each_chunk([&](int c, int) { largest = largest_of(x[c], largest); });
+    const float out_scale = row_scale<THREADS>(largest), inverse = 1 / out_scale;
+    if (threadIdx.x == 0) out_scales[blockIdx.x] = out_scale;
+    each_chunk([&](int c, int) { x[c] = x[c] * inverse; });
+  }
+  each_chunk([&](int c, int column) { store(out + row + column, x[c]); });
 }
 
-#define ADD_NORM(name, Out)                                                                  \
-  KERNEL(THREADS)                                                                            \
-  name(Out* out, float* residual, const bf16* update, const float* bias, const float* scale, \
-       const float* shift, float epsilon) {                                                  \
-    add_norm(out, residual, update, bias, scale, shift, epsilon);                            \
+#define ADD_NORM(Out)                                                                          \
+  KERNEL(THREADS, NORM_BLOCKS)                                                                              \
+  add_norm_##Out(Out* out, float* out_scales, float* residual, const bf16* update,             \
+                 const float* bias, const float* column_scales, const float* row_scales,       \
+                 const float* scale, const float* shift, float epsilon) {                      \
+    add_norm(out, out_scales, residual, update, bias, column_scales, row_scales, scale, shift, \
+             epsilon);                                                                         \
   }
 
-ADD_NORM(add_norm_bf16, bf16)
-ADD_NORM(add_norm_f16, f16)
+ADD_NORM(bf16)
+ADD_NORM(f16)
+ADD_NORM(fp8)
 
-// out = f(in + bias). A gated row is twice as wide, and its second half multiplies the first.
-KERNEL(THREADS)
-activate(bf16* out, const bf16* in, const float* bias, int width, int gated, int gelu) {
+// f(in + bias) for a block's row. A gated row is twice as wide, and its second half multiplies the
+// first.
+struct Activation {
+  const bf16* in;
+  const float *bias, *column_scales, *row_scales;
+  int width, gated, gelu;
+
+  INLINE void fetch(uint4 (&sums)[2], int column) const {
+    const bf16* row = in + (u64)blockIdx.x * width * (1 + gated);
+    sums[0] = load_once(row + column);
+    if (gated) sums[1] = load_once(row + width + column);
+  }
+
+  INLINE Eight finish(uint4 sums, int column) const {
+    Eight x = unpack<bf16>(sums);
+    if (column_scales) x *= load(column_scales + column) * row_scales[blockIdx.x];
+    if (bias) x += load(bias + column);
+    return x;
+  }
+
+  INLINE Eight apply(const uint4 (&sums)[2], int column) const {
+    Eight x = finish(sums[0], column);
+    UNROLLED for (float& value : x.at) {
+      // Both functions are x * sigmoid(z), since 1 + tanh(y) = 2 * sigmoid(2y).
+      const float z = gelu ? 1.5957691216f * value * (1 + 0.044715f * value * value) : value;
+      value = __fdividef(value, 1 + exp2_fast(-1.4426950409f * z));
+    }
+    if (gated) x *= finish(sums[1], width + column);
+    return x;
+  }
+};
+
+KERNEL(THREADS, 6)
+activate_bf16(bf16* out, float*, const bf16* in, const float* bias, const float* column_scales,
+              const float* row_scales, int width, int gated, int gelu) {
+  const Activation activation = {in, bias, column_scales, row_scales, width, gated, gelu};
   release_next();
   await_previous();
   const int column = blockIdx.y * STRIDE + threadIdx.x * 8;
   if (column >= width) return;
-  const bf16* row = in + (u64)blockIdx.x * width * (1 + gated);
-  Eight x = load(row + column), up = {{1, 1, 1, 1, 1, 1, 1, 1}};
-  if (gated) up = load(row + width + column);
-  x += load_or_zero(bias, column);
-  if (gated) up += load_or_zero(bias, width + column);
-  UNROLLED for (int i = 0; i < 8; i++) {
-    // Both functions are x * sigmoid(z), since 1 + tanh(y) = 2 * sigmoid(2y).
-    const float value = x.at[i];
-    const float z = gelu ? 1.5957691216f * value * (1 + 0.044715f * value * value) : value;
-    x.at[i] = __fdividef(value, 1 + __expf(-z)) * up.at[i];
+  uint4 sums[2];
+  activation.fetch(sums, column);
+  store(out + (u64)blockIdx.x * width + column, activation.apply(sums, column));
+}
+
+// A block keeps its whole row in registers until the scale is known.
+constexpr int WIDE_THREADS = INNER <= 16384 ? 512 : 1024;
+
+KERNEL(WIDE_THREADS, 1024 / WIDE_THREADS)
+activate_fp8(fp8* out, float* out_scales, const bf16* in, const float* bias,
+             const float* column_scales, const float* row_scales, int width, int gated, int gelu) {
+  constexpr int CHUNKS = (INNER / 8 + WIDE_THREADS - 1) / WIDE_THREADS;
+  const Activation activation = {in, bias, column_scales, row_scales, width, gated, gelu};
+  const auto each_chunk = [&](auto visit) {
+    UNROLLED for (int c = 0; c < CHUNKS; c++) {
+      const int column = (c * WIDE_THREADS + threadIdx.x) * 8;
+      if (column < width) visit(c, column);
+    }
+  };
+  uint4 sums[CHUNKS][2], results[CHUNKS];
+  float largest = 0;
+  release_next();
+  await_previous();
+  each_chunk([&](int c, int column) { activation.fetch(sums[c], column); });
+  each_chunk([&](int c, int column) {
+    store((bf16*)&results[c], activation.apply(sums[c], column));
+    largest = largest_of(unpack<bf16>(results[c]), largest);
+  });
+  const float scale = row_scale<WIDE_THREADS>(largest), inverse = 1 / scale;
+  if (threadIdx.x == 0) out_scales[blockIdx.x] = scale;
+  each_chunk([&](int c, int column) {
+    store(out + (u64)blockIdx.x * width + column, unpack<bf16>(results[c]) * inverse);
+  });
+}
+
+// Attention cannot do this itself: a row's scale depends on heads that other blocks compute.
+KERNEL(THREADS) round_attended(fp8* out, float* out_scales, const bf16* in) {
+  constexpr int WIDTH = HEADS * HEAD_WIDTH, CHUNKS = (WIDTH + STRIDE - 1) / STRIDE;
+  const u64 first = (u64)blockIdx.x * WIDTH + threadIdx.x * 8;
+  const auto within = [](int c) {
+    return WIDTH % STRIDE == 0 || c * STRIDE + threadIdx.x * 8 < WIDTH;
+  };
+  Eight x[CHUNKS];
+  float largest = 0;
+  release_next();
+  await_previous();
+  UNROLLED for (int c = 0; c < CHUNKS; c++) {
+    x[c] = within(c) ? load(in + first + c * STRIDE) : Eight{};
+    largest = largest_of(x[c], largest);
   }
-  store(out + (u64)blockIdx.x * width + column, x);
+  const float scale = row_scale<THREADS>(largest), inverse = 1 / scale;
+  if (threadIdx.x == 0) out_scales[blockIdx.x] = scale;
+  UNROLLED for (int c = 0; c < CHUNKS; c++) {
+    if (within(c)) store(out + first + c * STRIDE, x[c] * inverse);
+  }
 }
 
 // Gathers the rows that are sampled from, out of rows of `chunks` times 16 bytes.

@@ -1,6 +1,6 @@
 // The description of a step, as StepWriter.java writes it, and the layout of a KV page.
 #pragma once
-#include "numbers.cuh"
+#include "fp8.cuh"
 
 struct alignas(16) Row {
   int token;  // If negative, sample number -1 - token of the previous step.
@@ -46,11 +46,25 @@ constexpr int QKV_WIDTH = (HEADS + 2 * KV_HEADS) * HEAD_WIDTH;
 // A page is [layer][KV head][keys, values][panel][token][64 numbers]. The eight 16-byte chunks of
 // each 128-byte line are permuted by the token's number. That is the order in which tensor cores
 // read shared memory without bank conflicts, so attention copies pages there as they are.
+//
+// In FP8 a head has half as many chunks, each of which interleaves eight numbers of its first half
+// with their counterparts in the second. The values' chunks still follow the keys'.
 constexpr int PAGE_TOKENS = 64;
 constexpr int LINE_BYTES = 128;
 constexpr int PANELS = HEAD_WIDTH / 64;
 constexpr int PANEL_BYTES = PAGE_TOKENS * LINE_BYTES;
 constexpr int KEYS_BYTES = PANELS * PANEL_BYTES;
+constexpr int KEY_CHUNKS = HEAD_WIDTH / (FP8_KV ? 16 : 8);
+constexpr int HEAD_PANELS = 2 * KEY_CHUNKS / 8;  // Of keys and values together.
+
+// What attention multiplies. One instruction turns FP8 into float16, and none into bf16.
+#if FP8_KV
+using Half = f16;
+#define HALF_NAME "f16"
+#else
+using Half = bf16;
+#define HALF_NAME "bf16"
+#endif
 
 INLINE int chunk_offset(int token, int chunk, int panel_bytes) {
   return chunk / 8 * panel_bytes + token * LINE_BYTES + ((chunk ^ token) & 7) * 16;
@@ -58,5 +72,5 @@ INLINE int chunk_offset(int token, int chunk, int panel_bytes) {
 
 // `layer` points at one layer's part of page 0. The head's values follow its keys.
 INLINE char* keys_of(char* layer, u64 page_bytes, int page, int kv_head) {
-  return layer + page * page_bytes + kv_head * 2 * KEYS_BYTES;
+  return layer + page * page_bytes + kv_head * HEAD_PANELS * PANEL_BYTES;
 }

@@ -1,16 +1,17 @@
-// Finishes a layer's queries, keys and values: bias, a norm of each head, and rotation. Queries
-// stay in place, and keys and values go to their page. A block takes 16 or 32 heads of one row.
-// Heads are 64 or 128 wide. Bound by memory.
+// Finishes a layer's queries, keys and values: scales, bias, a norm of each head, and rotation.
+// Queries stay in place, and keys and values go to their page. A block takes 16 or 32 heads of one
+// row. Heads are 64 or 128 wide. Bound by memory.
 #include "step.cuh"
 
 constexpr int THREADS = 128;
 constexpr int HALF = HEAD_WIDTH / 2;
 constexpr int LANES = HALF / 8;  // Of a head. Each holds eight numbers of both halves.
 
-KERNEL(THREADS)
+KERNEL(THREADS, 10)
 store_kv(bf16* qkv, const Row* rows, char* layer, u64 page_bytes, const float* bias,
-         const float* query_scale, const float* key_scale, float epsilon,
-         const float* frequencies) {
+         const float* column_scales, const float* row_scales, const float* query_scale,
+         const float* key_scale, float epsilon, const float* frequencies, float key_factor,
+         float value_factor) {
   __shared__ float sines[HALF], cosines[HALF];
   release_next();
   const Row row = rows[blockIdx.x];
@@ -25,8 +26,13 @@ store_kv(bf16* qkv, const Row* rows, char* layer, u64 page_bytes, const float* b
   __syncthreads();
   await_previous();
   bf16* numbers = qkv + (u64)blockIdx.x * QKV_WIDTH + column;
-  low += load(numbers);
-  high += load(numbers + HALF);
+  Eight low_sums = load(numbers), high_sums = load(numbers + HALF);
+  if (column_scales) {
+    low_sums *= load(column_scales + column) * row_scales[blockIdx.x];
+    high_sums *= load(column_scales + column + HALF) * row_scales[blockIdx.x];
+  }
+  low += low_sums;
+  high += high_sums;
 
   if (query_scale) {
     float squares = 0;
@@ -52,13 +58,21 @@ store_kv(bf16* qkv, const Row* rows, char* layer, u64 page_bytes, const float* b
 
   if (place != head || row.page < 0) return;
   if (is_query) {
-    store(numbers, low);
-    store(numbers + HALF, high);
+    store((Half*)numbers, low);
+    store((Half*)numbers + HALF, high);
+    return;
+  }
+  char* to = keys_of(layer, page_bytes, row.page, (head - HEADS) % KV_HEADS);
+  const int token = row.position % PAGE_TOKENS, chunk = is_value * KEY_CHUNKS + lane;
+  if constexpr (FP8_KV) {
+    const float factor = is_value ? value_factor : key_factor;
+    const auto zip = [&](int i) {
+      return pack_fp8(low.at[i] * factor, high.at[i] * factor, low.at[i + 1] * factor,
+                      high.at[i + 1] * factor);
+    };
+    *(uint4*)(to + chunk_offset(token, chunk, PANEL_BYTES)) = {zip(0), zip(2), zip(4), zip(6)};
   } else {
-    char* to = keys_of(layer, page_bytes, row.page, (head - HEADS) % KV_HEADS);
-    if (is_value) to += KEYS_BYTES;
-    const int token = row.position % PAGE_TOKENS;
-    store((bf16*)(to + chunk_offset(token, lane, PANEL_BYTES)), low);
-    store((bf16*)(to + chunk_offset(token, LANES + lane, PANEL_BYTES)), high);
+    store((bf16*)(to + chunk_offset(token, chunk, PANEL_BYTES)), low);
+    store((bf16*)(to + chunk_offset(token, LANES + chunk, PANEL_BYTES)), high);
   }
 }

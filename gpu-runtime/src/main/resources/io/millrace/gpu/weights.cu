@@ -1,9 +1,9 @@
 // Fills weights at load time, in any shape. Bound by the link to the host, or by memory.
-#include "numbers.cuh"
+#include "fp8.cuh"
 
 constexpr int THREADS = 256;
 
-// As WeightPlacer.java numbers them.
+// As Upload.java numbers them.
 enum Precision { F32, F16, BF16 };
 
 INLINE float get(const void* from, Precision precision, u64 i) {
@@ -31,4 +31,41 @@ fill_normal(void* to, Precision precision, u64 count, u64 seed, float mean, floa
   const u64 bits = mix(mix(seed) + i * GOLDEN);
   const float normal = sqrtf(-2 * logf(uniform(bits))) * cospif(2 * uniform(bits << 32));
   if (i < count) put(to, precision, i, mean + deviation * normal);
+}
+
+INLINE float squared_error(const Eight& x) {
+  float sum = 0;
+  UNROLLED for (int i = 0; i < 8; i += 4) {
+    const uint2 pairs = unzip(pack_fp8(x.at[i], x.at[i + 2], x.at[i + 1], x.at[i + 3]));
+    const Eight rounded = unpack<f16>({pairs.x, pairs.y});
+    UNROLLED for (int j = 0; j < 4; j++) {
+      sum += (rounded.at[j] - x.at[i + j]) * (rounded.at[j] - x.at[i + j]);
+    }
+  }
+  return sum;
+}
+
+// Rounds a matrix to FP8, a block to a row. A row's few large weights make most of its error, so of
+// the scales within an octave of the tightest, one suits them much better than the rest.
+KERNEL(THREADS) round_weights(fp8* out, float* scales, const bf16* in, int width) {
+  constexpr int CANDIDATES = 32;
+  const u64 row = (u64)blockIdx.x * width;
+  const auto each_chunk = [&](auto visit) {
+    for (int column = threadIdx.x * 8; column < width; column += THREADS * 8) {
+      visit(load(in + row + column), column);
+    }
+  };
+  await_previous();
+  float largest = 0, best = 0, least_error = 0;
+  each_chunk([&](const Eight& x, int) { largest = largest_of(x, largest); });
+  const float tightest = row_scale<THREADS>(largest);
+  for (int i = 0; i < CANDIDATES; i++) {
+    const float slack = exp2f((float)i / CANDIDATES), inverse = 1 / (tightest * slack);
+    float error = 0;
+    each_chunk([&](const Eight& x, int) { error += squared_error(x * inverse); });
+    error = across_block<THREADS>(error, Sum()) * slack * slack;
+    if (i == 0 || error < least_error) best = tightest * slack, least_error = error;
+  }
+  if (threadIdx.x == 0) scales[blockIdx.x] = best;
+  each_chunk([&](const Eight& x, int column) { store(out + row + column, x * (1 / best)); });
 }

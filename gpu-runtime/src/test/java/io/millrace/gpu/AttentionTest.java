@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Slice;
 import io.millrace.model.Precision;
+import io.millrace.model.Weights.KvScales;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -19,6 +20,9 @@ class AttentionTest {
   private static final int PAGES = CONTEXT / Shape.PAGE_TOKENS;
   private static final float SCALE = 0.2f;
 
+  /** Powers of two, so that numbers stay exact in FP8. */
+  private static final KvScales KV_SCALES = new KvScales(0.5f, 0.125f);
+
   /** The chunk of each of four sequences, step by step. They end on and beside page edges. */
   private static final int[][] STEPS = {
     {1, 2, 63, 700},
@@ -32,17 +36,25 @@ class AttentionTest {
 
   @ParameterizedTest
   @CsvSource({
-    "8, 2, 128, true",
-    "7, 1, 128, true",
-    "16, 1, 128, true",
-    "9, 3, 64, true",
-    "2, 2, 64, true",
-    "8, 2, 128, false",
-    "7, 1, 64, false"
+    "8, 2, 128, true, false",
+    "7, 1, 128, true, false",
+    "16, 1, 128, true, false",
+    "9, 3, 64, true, false",
+    "2, 2, 64, true, false",
+    "8, 2, 128, false, false",
+    "7, 1, 64, false, false",
+    "8, 2, 128, true, true",
+    "16, 1, 128, true, true",
+    "9, 3, 64, true, true",
+    "8, 2, 128, false, true",
+    "16, 1, 64, false, true"
   })
   void raggedStepsOverAPoolOfNansMatchAPlainSoftmax(
-      int heads, int kvHeads, int width, boolean fastest) {
-    Shape shape = new Shape(2, 64, heads, kvHeads, width, 64, 64);
+      int heads, int kvHeads, int width, boolean fastest, boolean fp8) {
+    if (fp8) {
+      Workbench.requireFp8();
+    }
+    Shape shape = new Shape(2, 64, heads, kvHeads, width, 64, 64, fp8);
     try (Workbench bench = new Workbench(shape, new Limits(1400, 4, CONTEXT))) {
       Random random = new Random(heads);
       long poolBytes = 4 * PAGES * shape.pageBytes();
@@ -58,7 +70,8 @@ class AttentionTest {
       int[][] tables = new int[4][];
       Arrays.setAll(tables, _ -> IntStream.range(0, PAGES).map(_ -> free.removeLast()).toArray());
       float[][] qkv = new float[4][];
-      Arrays.setAll(qkv, _ -> Workbench.gaussians(random, CONTEXT * shape.qkvWidth()));
+      int count = CONTEXT * shape.qkvWidth();
+      Arrays.setAll(qkv, _ -> fp8 ? Workbench.fp8Gaussians(random, count) : Workbench.gaussians(random, count));
 
       int[] done = new int[4];
       for (int[] chunks : STEPS) {
@@ -83,7 +96,7 @@ class AttentionTest {
       rows += slice.tokens().length;
     }
     bench.poison(bench.workspace.narrow, 2L * rows * shape.attendedWidth());
-    attention.launch(bench.describe(step), new DeviceWeights.Heads(1, SCALE, 0, 0, 0, 0), 0);
+    attention.launch(bench.describe(step), new DeviceWeights.Heads(1, SCALE, 0, 0, 0, 0, KV_SCALES), Unfinished.NOTHING);
     float[] actual = bench.readBf16(bench.workspace.narrow, rows * shape.attendedWidth());
 
     int row = 0;

@@ -13,4 +13,9 @@ class CudaBackendTest extends BackendContract {
   protected double tolerance() {
     return 3e-2;
   }
+
+  @Override
+  protected double fp8Tolerance() {
+    return 0.25;
+  }
 }

@@ -24,7 +24,8 @@ class KernelCompilerTest {
   @ParameterizedTest
   @ValueSource(strings = {"sm_80", "sm_89", "sm_100", "sm_120"})
   void everyKernelCompilesForOtherCards(String architecture) {
-    KernelCompiler compiler = new KernelCompiler(architecture, SHAPE, folder);
+    Shape shape = SHAPE.withFp8Kv(!architecture.equals("sm_80"));
+    KernelCompiler compiler = new KernelCompiler(architecture, shape, folder);
     assertThat(Kernels.files(false).parallelStream().map(compiler::compile))
         .allSatisfy(code -> assertThat(code).startsWith(0x7f, 'E', 'L', 'F'));
   }

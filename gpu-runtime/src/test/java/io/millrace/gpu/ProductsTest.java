@@ -1,10 +1,13 @@
 package io.millrace.gpu;
 
+import static io.millrace.model.Precision.F8_E4M3;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.backend.Limits;
 import io.millrace.gpu.Products.Operands;
 import io.millrace.model.Precision;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,12 +28,7 @@ class ProductsTest {
       Products products = new Products(bench.resources, new Kernels(bench.resources, SHAPE));
 
       for (int rows : new int[] {1, 2, 3, 8, 9, 16, 17, 33, MOST_ROWS}) {
-        double[] expected = new double[rows * outputs];
-        for (int i = 0; i < expected.length; i++) {
-          for (int k = 0; k < inputs; k++) {
-            expected[i] += rowsIn[i / outputs * inputs + k] * weights[i % outputs * inputs + k];
-          }
-        }
+        double[] expected = plainSums(rowsIn, weights, rows, inputs);
         for (Precision precision : List.of(Precision.BF16, Precision.F16)) {
           Matrix matrix = new Matrix(upload(bench, weights, precision), precision, outputs, inputs);
           long in = upload(bench, rowsIn, precision);
@@ -47,6 +45,47 @@ class ProductsTest {
         }
       }
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"64, 64", "960, 576", "48, 4096", "32, 14336", "4800, 1088", "80, 48"})
+  void fp8WeightsMatchAPlainSumWithTheirScalesAppliedOrLeft(int outputs, int inputs) {
+    Workbench.requireFp8();
+    try (Workbench bench = new Workbench(SHAPE, new Limits(1, 1, 1))) {
+      Random random = new Random(inputs);
+      float[] weights = Workbench.fp8Gaussians(random, outputs * inputs);
+      float[] rowsIn = Workbench.fp8Gaussians(random, MOST_ROWS * inputs);
+      float[] scales = Workbench.gaussians(random, outputs);
+      long out = bench.resources.allocate(2L * MOST_ROWS * outputs, "a product");
+      Matrix matrix = new Matrix(upload(bench, weights, F8_E4M3), F8_E4M3, outputs, inputs, bench.resources.allocate(4L * outputs, "scales"));
+      bench.write(matrix.scales(), MemorySegment.ofArray(scales));
+      Products products = new Products(bench.resources, new Kernels(bench.resources, SHAPE));
+
+      for (int rows : new int[] {1, 2, 3, 8, 9, 16, 17, 33, MOST_ROWS}) {
+        boolean left = Products.readsFp8(rows, matrix);
+        double[] expected = plainSums(rowsIn, weights, rows, inputs);
+        Arrays.setAll(expected, i -> expected[i] * (left ? 1 : scales[i % outputs]));
+        long in = upload(bench, rowsIn, left ? F8_E4M3 : Precision.BF16);
+        Operands operands = new Operands(out, in, rows, bench.workspace.library);
+        products.tune(bench.stream, operands, List.of(matrix));
+        bench.poison(out, 2L * MOST_ROWS * outputs);
+        products.multiply(bench.stream, operands, matrix, matrix);
+        assertThat(Workbench.relativeError(bench.readBf16(out, expected.length), 0, expected))
+            .as("%d rows", rows)
+            .isLessThan(left ? 1e-2 : 4e-3);
+      }
+    }
+  }
+
+  private static double[] plainSums(float[] rowsIn, float[] weights, int rows, int inputs) {
+    int outputs = weights.length / inputs;
+    double[] sums = new double[rows * outputs];
+    for (int i = 0; i < sums.length; i++) {
+      for (int k = 0; k < inputs; k++) {
+        sums[i] += rowsIn[i / outputs * inputs + k] * weights[i % outputs * inputs + k];
+      }
+    }
+    return sums;
   }
 
   private static long upload(Workbench bench, float[] numbers, Precision precision) {

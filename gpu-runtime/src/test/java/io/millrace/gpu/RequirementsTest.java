@@ -23,6 +23,11 @@ class RequirementsTest {
   }
 
   @Test
+  void ampereRefusesFp8() {
+    assertThatThrownBy(() -> Requirements.requireFp8(86)).hasMessageContainingAll("8.6", "FP8");
+  }
+
+  @Test
   void aGpuThatIsNotThereIsRefused() {
     Workbench.requireGpu();
     assertThatThrownBy(() -> backend.load(TinyModels.load("llama"), backend.devices()))

@@ -3,6 +3,7 @@ package io.millrace.gpu;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import static org.junit.jupiter.api.Assumptions.abort;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Slice;
@@ -42,6 +43,22 @@ final class Workbench implements AutoCloseable {
     return numbers;
   }
 
+  /** Skips the test on a card that has no FP8. */
+  static void requireFp8() {
+    requireGpu();
+    assumeTrue(Device.numbered(0).capability() >= 89, "FP8 needs Ada or a later card");
+  }
+
+  /** Normal numbers that FP8 holds exactly. */
+  static float[] fp8Gaussians(Random random, int count) {
+    float[] numbers = new float[count];
+    for (int i = 0; i < count; i++) {
+      int bits = Float.floatToFloat16((float) random.nextGaussian() / 256);
+      numbers[i] = Float.float16ToFloat((short) (bits & 0xff80)) * 256;
+    }
+    return numbers;
+  }
+
   static double relativeError(float[] actual, int offset, double[] expected) {
     double error = 0;
     double size = 0;
@@ -65,6 +82,15 @@ final class Workbench implements AutoCloseable {
   }
 
   void write(long address, float[] numbers, Precision precision) {
+    if (precision == Precision.F8_E4M3) {
+      byte[] bytes = new byte[numbers.length];
+      for (int i = 0; i < bytes.length; i++) {
+        int bits = Float.floatToFloat16(numbers[i] / 256);
+        bytes[i] = (byte) ((bits >> 8 & 0x80) | (bits >> 7 & 0x7f));
+      }
+      write(address, MemorySegment.ofArray(bytes));
+      return;
+    }
     short[] halves = new short[numbers.length];
     for (int i = 0; i < halves.length; i++) {
       halves[i] =

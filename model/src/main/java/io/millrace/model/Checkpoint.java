@@ -7,17 +7,22 @@ import io.millrace.model.Safetensors.Entry;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The tensors that a graph reads, mapped from their files and checked against it. */
 final class Checkpoint implements Weights.Stored {
   private static final int TRANSPOSE_TILE = 32;
 
   private final Map<String, Tensor> tensors = new LinkedHashMap<>();
+  private final Map<String, Fp8Tensor> fp8 = new LinkedHashMap<>();
+  private final List<KvScales> kvScales;
 
   Checkpoint(List<Path> files, Graph graph) {
     Map<String, Entry> entries = new HashMap<>();
@@ -31,21 +36,40 @@ final class Checkpoint implements Weights.Stored {
     for (Weight weight : graph.weights()) {
       lastParts.merge(weight.tensor(), weight, (a, b) -> a.offset() > b.offset() ? a : b);
     }
+    Path folder = files.getFirst().getParent();
     lastParts.forEach(
         (name, weight) -> {
-          Entry entry = entries.get(name);
-          if (entry == null) {
-            throw new ModelException(
-                "The weights in %s lack %s, which config.json implies; get the model again"
-                    .formatted(files.getFirst().getParent(), name));
+          Tensor tensor = checked(find(entries, name, folder), weight);
+          tensors.put(name, tensor);
+          if (tensor.precision() == Precision.F8_E4M3) {
+            String scale = name + "_scale";
+            float[] scales = Scales.read(scale, find(entries, scale, folder), weight.rows());
+            fp8.put(name, new Fp8Tensor(tensor.data(), scales));
           }
-          tensors.put(name, checked(entry, weight));
         });
+    kvScales = IntStream.range(0, graph.layers()).mapToObj(i -> Scales.ofKv(entries, i)).toList();
   }
 
-  /** Whole tensors as they are stored, in the order of their first use. */
+  /** Whole tensors as they are stored, in the order of their first use, and then any scales. */
   List<Tensor> tensors() {
-    return List.copyOf(tensors.values());
+    List<Tensor> all = new ArrayList<>(tensors.values());
+    fp8.values().forEach(tensor -> all.add(tensor.scales()));
+    for (KvScales scales : kvScales) {
+      if (!scales.equals(KvScales.ONE)) {
+        all.add(Tensor.of(scales.key(), scales.value()));
+      }
+    }
+    return all;
+  }
+
+  @Override
+  public Optional<Fp8Tensor> fp8(Weight weight) {
+    return Optional.ofNullable(fp8.get(weight.tensor()));
+  }
+
+  @Override
+  public KvScales kvScales(int layer) {
+    return kvScales.get(layer);
   }
 
   @Override
@@ -53,6 +77,9 @@ final class Checkpoint implements Weights.Stored {
     Tensor whole = tensors.get(weight.tensor());
     if (whole == null) {
       throw new IllegalArgumentException(weight + " is not in this model's graph");
+    }
+    if (whole.precision() == Precision.F8_E4M3) {
+      return fp8(weight).orElseThrow().widen(allocate(weight.elements() * Short.BYTES));
     }
     if (weight.transposed()) {
       return transpose(whole, weight);
@@ -63,28 +90,30 @@ final class Checkpoint implements Weights.Stored {
         whole.precision(), whole.data().asSlice(first * size, weight.elements() * size));
   }
 
+  private static Entry find(Map<String, Entry> entries, String name, @Nullable Path folder) {
+    Entry entry = entries.get(name);
+    if (entry == null) {
+      throw new ModelException(
+          "The weights in %s lack %s, which config.json implies; get the model again"
+              .formatted(folder, name));
+    }
+    return entry;
+  }
+
   private static Tensor checked(Entry entry, Weight last) {
+    boolean plainMatrix = last.rows() > 1 && !last.transposed() && last.offset() == 0;
     Precision precision =
-        Stream.of(Precision.values())
-            .filter(candidate -> candidate.name().equals(entry.type()))
-            .findFirst()
-            .orElseThrow(
-                () ->
-                    new ModelException(
-                        "%s stores %s as %s; choose a model in F32, F16 or BF16"
-                            .formatted(entry.file(), last.tensor(), entry.type())));
+        plainMatrix
+            ? entry.precision(last.tensor(), Precision.values())
+            : entry.precision(last.tensor(), Precision.F32, Precision.F16, Precision.BF16);
     List<Long> shape = storedShape(last);
     if (!entry.shape().equals(shape)) {
       throw new ModelException(
           "%s has %s of shape %s, but config.json implies %s; get both from the same model"
               .formatted(entry.file(), last.tensor(), entry.shape(), shape));
     }
-    long bytes = shape.stream().reduce((long) precision.bytes(), (a, b) -> a * b);
-    if (entry.data().byteSize() != bytes) {
-      throw Safetensors.damaged(
-          entry.file(),
-          "%s has %d bytes, not %d".formatted(last.tensor(), entry.data().byteSize(), bytes));
-    }
+    entry.requireBytes(
+        last.tensor(), shape.stream().reduce((long) precision.bytes(), (a, b) -> a * b));
     return new Tensor(precision, entry.data());
   }
 

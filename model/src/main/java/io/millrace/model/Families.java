@@ -25,8 +25,6 @@ final class Families {
           "The architecture %s in %s is not supported; choose a model that is %s"
               .formatted(names.get(0), config.file(), supported));
     }
-    config.refuse("quantization_config");
-    config.refuse("compression_config");
     return family.apply(config);
   }
 }

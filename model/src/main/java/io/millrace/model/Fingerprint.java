@@ -1,5 +1,6 @@
 package io.millrace.model;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.lang.foreign.MemorySegment;
@@ -27,7 +28,7 @@ final class Fingerprint {
       long length = Math.min(SAMPLE_BYTES, data.byteSize());
       for (int i = 0; i < SAMPLES; i++) {
         long start = (data.byteSize() - length) * i / (SAMPLES - 1);
-        digest.update(data.asSlice(start, length).asByteBuffer());
+        digest.update(data.asSlice(start, length).toArray(JAVA_BYTE));
       }
     }
     return finish(digest);

@@ -26,6 +26,7 @@ public final class ModelFolder {
     this.fetch = fetch;
     Config config = Config.read(path.resolve(CONFIG));
     graph = Families.describe(config);
+    Fp8Formats.check(path, config);
     generation = GenerationConfig.read(path, config);
   }
 

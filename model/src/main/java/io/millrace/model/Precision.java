@@ -4,7 +4,8 @@ package io.millrace.model;
 public enum Precision {
   F32(4),
   F16(2),
-  BF16(2);
+  BF16(2),
+  F8_E4M3(1);
 
   private final int bytes;
 

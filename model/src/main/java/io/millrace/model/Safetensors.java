@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Maps a safetensors file: the header's length, a JSON header, then the tensors' bytes. */
 final class Safetensors {
@@ -20,7 +21,24 @@ final class Safetensors {
   private static final long MAX_HEADER_BYTES = 100_000_000;
 
   /** A tensor as its file describes it. The mapping lasts while any of its bytes are reachable. */
-  record Entry(Path file, String type, List<Long> shape, MemorySegment data) {}
+  record Entry(Path file, String type, List<Long> shape, MemorySegment data) {
+    Precision precision(String name, Precision... allowed) {
+      return Stream.of(allowed)
+          .filter(candidate -> candidate.name().equals(type))
+          .findFirst()
+          .orElseThrow(
+              () ->
+                  new ModelException(
+                      "%s stores %s as %s; choose a model that has it in one of %s"
+                          .formatted(file, name, type, List.of(allowed))));
+    }
+
+    void requireBytes(String name, long bytes) {
+      if (data.byteSize() != bytes) {
+        throw damaged(file, "%s has %d bytes, not %d".formatted(name, data.byteSize(), bytes));
+      }
+    }
+  }
 
   private Safetensors() {}
 

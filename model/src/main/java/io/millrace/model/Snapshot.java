@@ -23,6 +23,7 @@ record Snapshot(HubClient hub, String commit) {
   private static final List<String> OPTIONAL_FILES =
       List.of(
           GenerationConfig.FILE,
+          Fp8Formats.MODELOPT_FILE,
           "tokenizer.json",
           "tokenizer_config.json",
           "special_tokens_map.json",

@@ -1,11 +1,30 @@
 package io.millrace.model;
 
+import java.util.Optional;
+
 /** Where a back end gets a graph's weights. */
 public sealed interface Weights {
   /** Real weights, in their stored precision. */
   non-sealed interface Stored extends Weights {
-    /** Mapped from disk where the stored order allows it, and otherwise a rearranged copy. */
+    /**
+     * Mapped from disk where the stored order allows it, and otherwise a rearranged copy. FP8 is
+     * widened to a copy in bf16.
+     */
     Tensor read(Weight weight);
+
+    /** The weight as it is stored, if that is in FP8. */
+    default Optional<Fp8Tensor> fp8(Weight weight) {
+      return Optional.empty();
+    }
+  }
+
+  /** What a layer's keys and values are divided by before they are rounded to FP8. */
+  record KvScales(float key, float value) {
+    public static final KvScales ONE = new KvScales(1, 1);
+  }
+
+  default KvScales kvScales(int layer) {
+    return KvScales.ONE;
   }
 
   /**

@@ -25,7 +25,7 @@ class ConfigTest {
           """
           llama | "architectures": ["MambaForCausalLM"]              | MambaForCausalLM
           llama | "architectures": null                              | architectures is missing
-          llama | "quantization_config": {"quant_method": "awq"}     | quantization_config
+          llama | "quantization_config": {"quant_method": "awq"}     | quant_method to "awq"
           llama | "hidden_act": "gelu"                               | hidden_act to "gelu"
           llama | "sliding_window": 4096                             | sliding_window
           llama | "rope_scaling": {"type": "linear", "factor": 2}    | rope_scaling.type to "linear"

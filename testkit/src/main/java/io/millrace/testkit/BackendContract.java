@@ -44,6 +44,11 @@ public abstract class BackendContract {
     return 1e-4;
   }
 
+  /** The same for FP8 checkpoints. The oracle has their weights, but rounds no activations. */
+  protected double fp8Tolerance() {
+    return tolerance();
+  }
+
   @BeforeEach
   protected void requireDevice() {
     backend().obstacle().ifPresent(obstacle -> abort(obstacle));
@@ -57,7 +62,7 @@ public abstract class BackendContract {
         rig -> {
           for (Reference reference : TinyModels.references(name)) {
             for (int chunk : new int[] {300, 129, 64, 23, 2, 1}) {
-              rig.finish(rig.start(reference), chunk, tolerance());
+              rig.finish(rig.start(reference), chunk, tolerance(name));
             }
           }
         });
@@ -77,7 +82,8 @@ public abstract class BackendContract {
           }
           while (!live.isEmpty()) {
             Collections.shuffle(live, random);
-            runRaggedStep(rig, live.subList(0, 1 + random.nextInt(live.size())), random);
+            runRaggedStep(
+                rig, live.subList(0, 1 + random.nextInt(live.size())), random, tolerance(name));
             live.removeIf(cursor -> cursor.remaining() == 0);
           }
         });
@@ -92,8 +98,8 @@ public abstract class BackendContract {
         rig -> {
           for (int chunk : new int[] {1, 37}) {
             Cursor earlier = rig.start(references.get(0));
-            rig.finish(earlier, 300, tolerance());
-            rig.finish(new Cursor(references.get(1), earlier.pages(), 0), chunk, tolerance());
+            rig.finish(earlier, 300, tolerance(name));
+            rig.finish(new Cursor(references.get(1), earlier.pages(), 0), chunk, tolerance(name));
           }
         });
   }
@@ -113,7 +119,45 @@ public abstract class BackendContract {
       for (int i = 0; i < model.kvLayout().pagesFor(prompt); i++) {
         prefill.copyPage(source.pages()[i], decode, pages[i]);
       }
-      decode.finish(new Cursor(reference, pages, prompt), 1, tolerance());
+      decode.finish(new Cursor(reference, pages, prompt), 1, tolerance(name));
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource(EVERY_MODEL)
+  protected void singleTokensOfOneSequenceInOneStepSeeThoseBeforeThem(String name) {
+    List<Reference> references = TinyModels.references(name);
+    withRig(
+        TinyModels.load(name),
+        rig -> {
+          for (int run : new int[] {3, 7, 15}) {
+            Cursor cursor = rig.start(references.get(0));
+            Cursor other = rig.start(references.get(1));
+            while (cursor.remaining() > 0) {
+              List<Slice> step = new ArrayList<>();
+              if (run == 7 && other.remaining() > 0) {
+                step.add(other.next(5, null));
+              }
+              rig.runSingly(step, cursor, run, tolerance(name));
+            }
+          }
+        });
+  }
+
+  @Test
+  protected void oneThreadRunsTwoModelsInTurn() {
+    try (LoadedModel target = backend().load(TinyModels.load("qwen3"), 0);
+        LoadedModel draft = backend().load(TinyModels.load("llama"), 0);
+        Rig first = new Rig(target, Rig.LIMITS, 1);
+        Rig second = new Rig(draft, Rig.LIMITS, 1)) {
+      Cursor verified = first.start(TinyModels.references("qwen3").getFirst());
+      Cursor drafted = second.start(TinyModels.references("llama").getFirst());
+      while (verified.remaining() > 0) {
+        first.runner().submit(List.of(verified.next(5, GREEDY)));
+        second.runSingly(List.of(), drafted, 5, tolerance());
+        first.runner().collect();
+        verified.assertLogits(first.runner().logits(0), tolerance());
+      }
     }
   }
 
@@ -186,6 +230,10 @@ public abstract class BackendContract {
         });
   }
 
+  private double tolerance(String name) {
+    return name.startsWith("fp8") ? fp8Tolerance() : tolerance();
+  }
+
   private void withRig(Model model, Consumer<Rig> test) {
     try (LoadedModel loaded = backend().load(model, 0);
         Rig rig = new Rig(loaded, Rig.LIMITS, 0)) {
@@ -194,7 +242,8 @@ public abstract class BackendContract {
   }
 
   /** A third of the steps only decode. In the rest, chunks come between the single tokens. */
-  private void runRaggedStep(Rig rig, List<Cursor> cursors, Random random) {
+  private static void runRaggedStep(
+      Rig rig, List<Cursor> cursors, Random random, double tolerance) {
     boolean decodeOnly = random.nextInt(3) == 0;
     int spare = Rig.LIMITS.stepTokens() - cursors.size();
     List<Slice> step = new ArrayList<>();
@@ -211,7 +260,7 @@ public abstract class BackendContract {
     int[] tokens = rig.run(step);
     for (int i = 0; i < tokens.length; i++) {
       float[] logits = rig.runner().logits(i);
-      sampled.get(i).assertLogits(logits, tolerance());
+      sampled.get(i).assertLogits(logits, tolerance);
       new ReferenceSampler(logits, GREEDY).assertChooses(tokens[i], 0);
     }
   }

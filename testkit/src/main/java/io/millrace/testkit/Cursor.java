@@ -38,8 +38,12 @@ final class Cursor {
 
   /** Compares with the oracle's logits after the last token given out. */
   void assertLogits(float[] actual, double tolerance) {
-    assertThat(relativeError(actual, reference.logits()[position - 1]))
-        .as("relative error of the logits after %d of %d tokens", position, position + remaining())
+    assertLogits(actual, position, tolerance);
+  }
+
+  void assertLogits(float[] actual, int after, double tolerance) {
+    assertThat(relativeError(actual, reference.logits()[after - 1]))
+        .as("relative error of the logits after %d of %d tokens", after, position + remaining())
         .isBetween(0.0, tolerance);
   }
 

@@ -95,6 +95,18 @@ public final class Rig implements AutoCloseable {
     }
   }
 
+  /** Runs a step of {@code chunks} that sample nothing, then a slice for each of a few tokens. */
+  void runSingly(List<Slice> chunks, Cursor cursor, int tokens, double tolerance) {
+    List<Slice> step = new ArrayList<>(chunks);
+    for (int i = 0; i < tokens && cursor.remaining() > 0; i++) {
+      step.add(cursor.next(1, GREEDY));
+    }
+    int samples = run(step).length;
+    for (int i = 0; i < samples; i++) {
+      cursor.assertLogits(runner.logits(i), step.get(chunks.size() + i).end(), tolerance);
+    }
+  }
+
   /** Copies a page as a transport does. */
   void copyPage(int page, Rig target, int targetPage) {
     long bytes = runner.kv().layout().pageBytes();

@@ -22,7 +22,8 @@ public final class TinyModels {
   private TinyModels() {}
 
   public static List<String> names() {
-    return List.of("llama", "llama-biased", "qwen2", "qwen3", "gpt2");
+    return List.of(
+        "llama", "llama-biased", "qwen2", "qwen3", "gpt2", "fp8-modelopt", "fp8-dynamic");
   }
 
   public static Path folder(String name) {
