@@ -21,9 +21,14 @@ final class Batch {
   private final int[] positions;
   private final int[][] tables;
 
-  /** {@code earlier} holds the samples that pending tokens stand for. */
-  Batch(List<Slice> slices, int[] earlier, Bounds bounds) {
-    this.slices = slices;
+  /** Keeps nothing of the caller's. Pending tokens may stand for {@code earlier} samples. */
+  Batch(List<Slice> step, int earlier, Bounds bounds) {
+    slices = new ArrayList<>(step.size());
+    for (Slice slice : step) {
+      slices.add(
+          new Slice(
+              slice.tokens().clone(), slice.position(), slice.pages().clone(), slice.sampling()));
+    }
     int rows = slices.stream().mapToInt(slice -> slice.tokens().length).sum();
     require("The number of slices", slices.size(), 0, bounds.limits().sequences());
     require("The number of tokens", rows, 0, bounds.limits().stepTokens());
@@ -38,14 +43,23 @@ final class Batch {
       firstRows[index] = row;
       for (int i = 0; i < slice.tokens().length; i++, row++) {
         int token = slice.tokens()[i];
-        require("A token id", token, -earlier.length, bounds.vocabulary() - 1);
-        tokens[row] = token < 0 ? earlier[-1 - token] : token;
+        require("A token id", token, -earlier, bounds.vocabulary() - 1);
+        tokens[row] = token;
         positions[row] = slice.position() + i;
         tables[row] = slice.pages();
       }
       Sampling sampling = slice.sampling();
       if (sampling != null) {
         samples.add(new Sample(row - 1, slice.end(), sampling));
+      }
+    }
+  }
+
+  /** Replaces pending tokens by the samples that they stand for. */
+  void resolve(int[] earlier) {
+    for (int row = 0; row < tokens.length; row++) {
+      if (tokens[row] < 0) {
+        tokens[row] = earlier[-1 - tokens[row]];
       }
     }
   }

@@ -16,7 +16,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Queue;
 
-/** Runs each step to its end as it is submitted, since the caller's core is one of the device's. */
+/**
+ * Computes a step when it is collected, since the caller's core is one of the device's. Doing so on
+ * submission would hold back the tokens of the step before.
+ */
 final class CpuRunner implements Runner {
   private final Arena arena = Arena.ofShared();
   private final MemorySegment.Scope model;
@@ -26,7 +29,8 @@ final class CpuRunner implements Runner {
   private final Interpreter interpreter;
   private final Crew crew;
   private final Rows logits;
-  private final Queue<int[]> uncollected = new ArrayDeque<>();
+  private final Queue<Batch> uncollected = new ArrayDeque<>();
+  private int submittedSamples;
   private int[] latest = {};
 
   CpuRunner(Graph graph, CpuWeights weights, KvLayout layout, Limits limits, int pages, Crew crew) {
@@ -58,7 +62,16 @@ final class CpuRunner implements Runner {
   @Override
   public void submit(List<Slice> step) {
     requireOpen();
-    Batch batch = new Batch(step, latest, bounds);
+    Batch batch = new Batch(step, submittedSamples, bounds);
+    submittedSamples = batch.samples().size();
+    uncollected.add(batch);
+  }
+
+  @Override
+  public int[] collect() {
+    requireOpen();
+    Batch batch = uncollected.remove();
+    batch.resolve(latest);
     int[] tokens = new int[batch.samples().size()];
     try {
       interpreter.run(batch);
@@ -78,12 +91,7 @@ final class CpuRunner implements Runner {
                   workspace.scratch(thread));
         });
     latest = tokens;
-    uncollected.add(tokens.clone());
-  }
-
-  @Override
-  public int[] collect() {
-    return uncollected.remove();
+    return tokens.clone();
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.millrace.cpu;
 
 import static io.millrace.engine.backend.Sampling.GREEDY;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
@@ -15,6 +16,7 @@ import io.millrace.engine.backend.Sampling;
 import io.millrace.engine.backend.Slice;
 import io.millrace.testkit.TinyModels;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -58,6 +60,19 @@ class CpuRunnerTest {
   }
 
   @Test
+  void aStepIsComputedWhenCollectedWithThePagesThatItWasSubmittedWith() {
+    try (Runner runner = model.open(LIMITS, 3)) {
+      MemorySegment first = runner.kv().pool().asSlice(0, model.kvLayout().pageBytes()).fill((byte) 0);
+      int[] pages = {0};
+      runner.submit(List.of(new Slice(new int[] {1, 2}, 0, pages, GREEDY)));
+      pages[0] = 1;
+      assertThat(first.toArray(JAVA_BYTE)).containsOnly(0);
+      runner.collect();
+      assertThat(first.mismatch(MemorySegment.ofArray(new byte[(int) first.byteSize()]))).isNotNegative();
+    }
+  }
+
+  @Test
   void pagesOfNansStillGiveTokensOfTheVocabulary() {
     try (Runner runner = model.open(LIMITS, 3)) {
       runner.kv().pool().fill((byte) 0xFF);
@@ -84,6 +99,7 @@ class CpuRunnerTest {
     long before = residentBytes();
     try (Runner runner = model.open(LIMITS, (int) (poolBytes / model.kvLayout().pageBytes()))) {
       runner.submit(List.of(new Slice(new int[40], 0, PAGES, GREEDY)));
+      runner.collect();
       assertThat(residentBytes() - before).isLessThan(poolBytes / 2);
     }
   }

@@ -8,18 +8,21 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.stream.LongStream;
 
 /** Runs workloads against a target: each stream sends its next request when the last has ended. */
 record Load(Target target, Prompts prompts, LongSupplier nanoClock) {
   Measurement measure(Workload workload) {
-    List<Trial> warmup = run(workload, workload.warmup());
+    int[] repeated = prompts.next(workload.inputTokens());
+    Supplier<int[]> source = () -> workload.repeatPrompt() ? repeated : prompts.next(repeated.length);
+    List<Trial> warmup = run(workload, source, workload.warmup());
     long start = nanoClock.getAsLong();
-    List<Trial> trials = run(workload, workload.requests());
+    List<Trial> trials = run(workload, source, workload.requests());
     return Measurement.of(workload, warmup, trials, nanoClock.getAsLong() - start);
   }
 
-  private List<Trial> run(Workload workload, int requests) {
+  private List<Trial> run(Workload workload, Supplier<int[]> source, int requests) {
     Queue<Trial> trials = new ConcurrentLinkedQueue<>();
     AtomicInteger left = new AtomicInteger(requests);
     try (ExecutorService streams = Executors.newVirtualThreadPerTaskExecutor()) {
@@ -27,7 +30,7 @@ record Load(Target target, Prompts prompts, LongSupplier nanoClock) {
         streams.execute(
             () -> {
               while (left.getAndDecrement() > 0) {
-                trials.add(attempt(workload));
+                trials.add(attempt(workload, source.get()));
               }
             });
       }
@@ -35,8 +38,7 @@ record Load(Target target, Prompts prompts, LongSupplier nanoClock) {
     return List.copyOf(trials);
   }
 
-  private Trial attempt(Workload workload) {
-    int[] prompt = prompts.next(workload.inputTokens());
+  private Trial attempt(Workload workload, int[] prompt) {
     Stopwatch stopwatch = new Stopwatch(nanoClock);
     try {
       int tokens = target.stream(prompt, workload.outputTokens(), stopwatch::lap);

@@ -20,7 +20,7 @@ class LoadTest {
     AtomicInteger calls = new AtomicInteger();
     Measurement figures =
         measure(
-            new Workload(4, 4, 1, 100, 1),
+            new Workload(4, 4, 1, 100, 1, false),
             onToken -> {
               int call = calls.getAndIncrement();
               for (int millis : new int[] {call == 0 ? 9999 : call, 20, 3, 5}) {
@@ -44,7 +44,7 @@ class LoadTest {
     AtomicInteger most = new AtomicInteger();
     Measurement figures =
         measure(
-            new Workload(4, 1, 5, 20, 0),
+            new Workload(4, 1, 5, 20, 0, false),
             _ -> {
               most.accumulateAndGet(running.incrementAndGet(), Math::max);
               together.arriveAndAwaitAdvance();
