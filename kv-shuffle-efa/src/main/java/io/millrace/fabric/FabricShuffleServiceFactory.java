@@ -47,7 +47,7 @@ public class FabricShuffleServiceFactory
     if (SecurityOptions.isInternalSSLEnabled(configuration)
         && configuration.get(NettyShuffleEnvironmentOptions.DATA_SSL_ENABLED)) {
       throw new TransportException(
-          "internal SSL is on, but the fabric has no TLS: set taskmanager.data.ssl.enabled to false");
+          "internal SSL is on, but the fabric has none: set taskmanager.data.ssl.enabled to false");
     }
     // "Local only" merely leaves out Netty's own settings.
     var network =

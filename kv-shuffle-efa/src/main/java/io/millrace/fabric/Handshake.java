@@ -77,7 +77,7 @@ final class Handshake implements Closeable {
       return Address.parse(line.substring(GREETING.length()).strip());
     } catch (IOException e) {
       throw new IOException(
-          "no fabric handshake from %s (%s): check that it runs, with the same shuffle-service-factory.class"
+          "no fabric handshake from %s (%s): check it and its shuffle-service-factory.class"
               .formatted(dataPort, e.getMessage()),
           e);
     }

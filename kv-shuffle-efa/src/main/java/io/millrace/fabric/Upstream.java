@@ -199,7 +199,7 @@ final class Upstream implements PartitionRequestClient, Link.Handler {
     if (size > buffer.getMaxCapacity()) {
       buffer.recycleBuffer();
       throw new IOException(
-          "a buffer of %d bytes does not fit: give every TaskManager the same taskmanager.memory.segment-size"
+          "a buffer of %d bytes does not fit: use one taskmanager.memory.segment-size everywhere"
               .formatted(size));
     }
     buffer.asByteBuf().writeBytes(message.body());
