@@ -34,10 +34,15 @@ public final class TamperingTransport implements Transport {
     if (kv != null) {
       POOLS.put(real.address(), kv);
     }
-    return new Tampered(real, real.address(), real.provider(), real.path());
+    return new Tampered(real, real.address(), real.provider());
   }
 
-  private record Tampered(Port real, String address, String provider, String path) implements Port {
+  private record Tampered(Port real, String address, String provider) implements Port {
+    @Override
+    public CompletableFuture<String> connect(String peer) {
+      return real.connect(peer);
+    }
+
     @Override
     public CompletableFuture<Void> send(String peer, byte[] message) {
       boolean renewal = new String(message, StandardCharsets.ISO_8859_1).contains("Renew");

@@ -5,10 +5,9 @@ import io.millrace.engine.Generation;
 import io.millrace.engine.Part;
 import io.millrace.kafka.Replies;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * Generates answers, and is the only writer for an admitted request.
@@ -24,7 +23,7 @@ public final class DecodeOperator extends WorkerOperator<Outgoing> {
   private final Replies replies;
   private final Map<Long, Live> live = new HashMap<>();
   private final Map<Long, Arrival> arrivals = new HashMap<>();
-  private final Set<String> sources = new HashSet<>();
+  private final Map<String, CompletableFuture<String>> paths = new HashMap<>();
   private transient Answer.Outlet outlet;
   private transient Arrival.Dock dock;
 
@@ -139,14 +138,19 @@ public final class DecodeOperator extends WorkerOperator<Outgoing> {
 
   private void answer(Work.Probe probe) {
     String source = probe.source();
-    if (source != null) {
-      if (sources.add(source)) {
-        // Pulling nothing compares the KV layouts, so a mismatch stops the job before any request.
-        require(port.pull(source, new int[0], new int[0]));
-      }
-      signal(source, new Signal.Renew(probe.lane().decode()));
+    if (source == null) {
+      ready(probe, "none needed");
+      return;
     }
-    String transport = shared ? "none needed" : port.provider() + " RMA, " + port.path();
+    signal(source, new Signal.Renew(probe.lane().decode()));
+    // Connecting compares the KV layouts, so a mismatch stops the job before any request.
+    require(
+        paths
+            .computeIfAbsent(source, port::connect)
+            .thenAcceptAsync(path -> ready(probe, port.provider() + ", " + path), this::post));
+  }
+
+  private void ready(Work.Probe probe, String transport) {
     signal(probe.router(), new Signal.Ready(probe.lane(), deviceName, transport));
   }
 }

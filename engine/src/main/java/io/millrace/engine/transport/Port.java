@@ -15,8 +15,12 @@ public interface Port extends AutoCloseable {
   /** The provider in use: {@code efa}, {@code shm} or {@code tcp}. */
   String provider();
 
-  /** How pages travel: {@code host}, {@code gpu-direct}, or {@code staged} via pinned memory. */
-  String path();
+  /**
+   * Compares KV layouts with a peer and does the slow set-up for pulling from it, which the first
+   * pull would do otherwise. Gives the name of the path that its pages take: {@code host}, {@code
+   * gpu-direct}, {@code cuda-ipc}, {@code cuda-copy}, or {@code staged} via pinned memory.
+   */
+  CompletableFuture<String> connect(String peer);
 
   /** Sends a message. Those to one peer arrive in order. Fails if it cannot be sent in time. */
   CompletableFuture<Void> send(String peer, byte[] message);

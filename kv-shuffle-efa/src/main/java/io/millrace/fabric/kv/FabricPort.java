@@ -64,8 +64,8 @@ final class FabricPort implements Port {
   }
 
   @Override
-  public String path() {
-    return pool == null ? "host" : pool.path();
+  public CompletableFuture<String> connect(String peer) {
+    return pull(peer, new int[0], new int[0]).thenApply(_ -> pool == null ? "host" : pool.path());
   }
 
   @Override

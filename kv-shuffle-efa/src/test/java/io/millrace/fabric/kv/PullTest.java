@@ -63,7 +63,8 @@ class PullTest {
     await(CompletableFuture.allOf(pulls.toArray(CompletableFuture[]::new)));
 
     target.assertHoldsOnly(remote, local);
-    assertThat(decode.port().path()).isEqualTo(to);
+    assertThat(decode.port().connect(prefill.address()).join())
+        .isEqualTo(from.equals(to) ? to : "staged");
     assertThat(prefill.rules().sentBytes).hasValueLessThan(target.layout.pageBytes());
     assertThat(prefill.address()).hasSizeLessThan(256);
   }
