@@ -2,10 +2,14 @@ package io.millrace.cli;
 
 import io.millrace.bridge.Bridge;
 import io.millrace.bridge.BridgeSettings;
-import io.millrace.job.EmbeddedCluster;
 import io.millrace.job.JobOptions;
 import io.millrace.job.JobSettings;
-import io.millrace.job.LocalPlacement;
+import io.millrace.job.local.BrokerProcess;
+import io.millrace.job.local.Child;
+import io.millrace.job.local.EmbeddedCluster;
+import io.millrace.job.local.LocalCluster;
+import io.millrace.job.local.LocalPlacement;
+import io.millrace.job.local.ProcessCluster;
 import io.millrace.kafka.EmbeddedBroker;
 import io.millrace.model.ModelFolder;
 import io.millrace.schemas.avro.Status;
@@ -21,20 +25,27 @@ import org.apache.flink.util.FileUtils;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
-/** A broker, the job and a bridge, all in this process. */
+/** A broker, the job and a bridge, all on this machine. */
 final class Deployment implements AutoCloseable {
   /**
    * Where it listens and keeps its data. A port of 0 is any free one.
    *
    * @param dataDir null for a temporary folder, deleted at the end
+   * @param processes whether the broker and the cluster are child processes
    */
   record Site(
-      String host, int port, @Nullable String apiKey, int kafkaPort, @Nullable Path dataDir) {}
+      String host,
+      int port,
+      @Nullable String apiKey,
+      int kafkaPort,
+      @Nullable Path dataDir,
+      boolean processes) {}
 
   private final Deque<AutoCloseable> parts;
   private final String bootstrapServers;
   private final boolean chats;
-  private final EmbeddedCluster cluster;
+  private final LocalCluster cluster;
+  private @Nullable Child broker;
   private final Bridge bridge;
 
   /** The checks that are quick come first, and a download only after the ports are ours. */
@@ -43,17 +54,19 @@ final class Deployment implements AutoCloseable {
     JobSettings settings = JobSettings.from(given);
     ModelFolder model = ModelFolder.resolve(settings.model().name());
     chats = ChatTemplate.load(model.path()).isPresent();
-    Configuration config = LocalPlacement.decide(given);
+    Configuration config = LocalPlacement.decide(given, site.processes());
 
     Path data = dataFolder(site.dataDir());
     bootstrapServers =
         config
             .getOptional(JobOptions.BOOTSTRAP_SERVERS)
-            .orElseGet(
-                () ->
-                    own(EmbeddedBroker.start(site.kafkaPort(), data.resolve("kafka")))
-                        .bootstrapServers());
-    cluster = own(new EmbeddedCluster(config.set(JobOptions.BOOTSTRAP_SERVERS, bootstrapServers)));
+            .orElseGet(() -> startBroker(site, data.resolve("kafka")));
+    config.set(JobOptions.BOOTSTRAP_SERVERS, bootstrapServers);
+    cluster =
+        own(
+            site.processes()
+                ? new ProcessCluster(config, data)
+                : new EmbeddedCluster(config, data));
     bridge =
         own(
             Bridge.start(
@@ -70,7 +83,7 @@ final class Deployment implements AutoCloseable {
           .getOptional(JobOptions.DRAFT_MODEL)
           .ifPresent(draft -> ModelFolder.resolve(draft).load());
     }
-    cluster.start(data.resolve("checkpoints"));
+    cluster.start();
   }
 
   static Deployment start(Configuration config, Site site) {
@@ -95,8 +108,11 @@ final class Deployment implements AutoCloseable {
     }
   }
 
-  /** Throws if the job has ended. */
-  void check() {
+  /** Revives child processes that have died. Throws if the job has ended. */
+  void check() throws InterruptedException {
+    if (broker != null) {
+      broker.revive(false);
+    }
     cluster.check(false);
   }
 
@@ -120,6 +136,15 @@ final class Deployment implements AutoCloseable {
     } catch (Exception e) {
       throw new IllegalStateException("Not everything stopped cleanly", e);
     }
+  }
+
+  private String startBroker(Site site, Path folder) {
+    if (!site.processes()) {
+      return own(EmbeddedBroker.start(site.kafkaPort(), folder)).bootstrapServers();
+    }
+    var process = BrokerProcess.start(site.kafkaPort(), folder);
+    broker = own(process.child());
+    return process.bootstrapServers();
   }
 
   private <T extends AutoCloseable> T own(T part) {

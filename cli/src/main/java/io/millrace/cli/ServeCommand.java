@@ -69,6 +69,11 @@ final class ServeCommand implements Callable<Integer> {
       description = "Keeps the broker's log and the checkpoints. Default: a temporary folder.")
   @Nullable Path dataDir;
 
+  @Option(
+      names = "--processes",
+      description = "Run the broker and each part of Flink as a process, restarted if it dies.")
+  boolean processes;
+
   @Override
   public Integer call() {
     Configuration config = engine.toConfiguration();
@@ -77,7 +82,7 @@ final class ServeCommand implements Callable<Integer> {
     set(config, JobOptions.LAYOUT, layout);
     set(config, JobOptions.FABRIC, fabric);
     set(config, JobOptions.BOOTSTRAP_SERVERS, bootstrapServers);
-    var site = new Deployment.Site(host, port, apiKey, kafkaPort, dataDir);
+    var site = new Deployment.Site(host, port, apiKey, kafkaPort, dataDir, processes);
     StopSignal.interrupts(Thread.currentThread());
     try (var deployment = Deployment.start(config, site)) {
       announce(deployment, deployment.awaitReady());

@@ -20,23 +20,23 @@ class GreedyOracleTest {
   /** The CPU computes in float32, as the oracle does. */
   private static final double CPU_NEAR_TIE = 0.002;
 
-  /** The GPU rounds activations to bf16, whose steps are 0.125 at the size of these logits. */
-  private static final double GPU_NEAR_TIE = 0.25;
+  /** The GPU rounds activations to bf16, which moves a logit by a few hundredths. */
+  static final double GPU_NEAR_TIE = 0.1;
 
   @ParameterizedTest
   @ValueSource(strings = {GPT2, SMOLLM2})
   void onTheCpuAloneAndConcurrently(String model) {
     try (var served = Served.start("model=" + model, "layout=split")) {
       alone(served, model, CPU_NEAR_TIE);
-      concurrently(served, model, CPU_NEAR_TIE);
-      assertEveryPromptCrossed(served, 40);
+      concurrently(served.http(), model, CPU_NEAR_TIE);
+      assertEveryPromptCrossed(served.http(), 40);
     }
   }
 
   @Test
   void inTheSharedLayoutWithAPoolSmallEnoughToPreempt() {
     try (var served = Served.start("model=" + GPT2, "layout=shared", "kv-cache-tokens=1024")) {
-      concurrently(served, GPT2, CPU_NEAR_TIE);
+      concurrently(served.http(), GPT2, CPU_NEAR_TIE);
 
       assertThat(served.http().metric("kv_transfers_total")).isZero();
       assertThat(served.http().metric("recomputed_tokens_total", "preemption")).isPositive();
@@ -55,7 +55,7 @@ class GreedyOracleTest {
       plain = served.http().answer(sampled).tokens();
     }
     try (var served = Served.start("model=" + GPT2, layout, speculation)) {
-      concurrently(served, GPT2, CPU_NEAR_TIE);
+      concurrently(served.http(), GPT2, CPU_NEAR_TIE);
 
       assertThat(served.http().answer(sampled).tokens()).isEqualTo(plain);
       assertSomeGuessesHeld(served);
@@ -74,8 +74,8 @@ class GreedyOracleTest {
     try (var served =
         Served.start("model=" + SMOLLM2, "device=cuda", "layout=" + layout, speculation)) {
       alone(served, SMOLLM2, GPU_NEAR_TIE);
-      concurrently(served, SMOLLM2, GPU_NEAR_TIE);
-      assertEveryPromptCrossed(served, layout.equals("split") ? 40 : 0);
+      concurrently(served.http(), SMOLLM2, GPU_NEAR_TIE);
+      assertEveryPromptCrossed(served.http(), layout.equals("split") ? 40 : 0);
       if (!speculation.endsWith("false")) {
         assertSomeGuessesHeld(served);
       }
@@ -88,25 +88,25 @@ class GreedyOracleTest {
     }
   }
 
-  private static void concurrently(Served served, String model, double nearTie) {
+  static void concurrently(Http http, String model, double nearTie) {
     List<GreedyOracle.Case> cases = GreedyOracle.of(model).cases();
     List<CompletableFuture<Http.Answer>> answers =
-        cases.stream().map(expected -> served.http().ask(request(expected, true))).toList();
+        cases.stream().map(expected -> http.ask(request(expected, true))).toList();
     assertThat(answers).hasSize(20);
     for (int i = 0; i < cases.size(); i++) {
       check(answers.get(i).join(), cases.get(i), nearTie);
     }
-    served.awaitIdle();
+    http.awaitIdle();
   }
 
   private static void assertSomeGuessesHeld(Served served) {
     assertThat(served.http().metric("draft_tokens_accepted_total")).isPositive();
   }
 
-  private static void assertEveryPromptCrossed(Served served, int transfers) {
-    assertThat(served.http().metric("kv_transfers_total")).isEqualTo(transfers);
-    assertThat(served.http().metric("kv_transfer_failures_total")).isZero();
-    assertThat(served.http().metric("prefill_tokens_computed_total", "role=\"decode\"")).isZero();
+  static void assertEveryPromptCrossed(Http http, int transfers) {
+    assertThat(http.metric("kv_transfers_total")).isEqualTo(transfers);
+    assertThat(http.metric("kv_transfer_failures_total")).isZero();
+    assertThat(http.metric("prefill_tokens_computed_total", "role=\"decode\"")).isZero();
   }
 
   static Map<String, Object> request(GreedyOracle.Case expected, boolean stream) {

@@ -36,7 +36,7 @@ class HandOffTest {
   @AfterEach
   void everyPageReturns() {
     TamperingTransport.fault = Fault.NONE;
-    SERVED.awaitIdle();
+    SERVED.http().awaitIdle();
   }
 
   @Test

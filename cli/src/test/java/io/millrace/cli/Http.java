@@ -1,6 +1,7 @@
 package io.millrace.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -90,6 +91,12 @@ record Http(String url) {
         series.stream()
             .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
             .sum();
+  }
+
+  void awaitIdle() {
+    await()
+        .atMost(Served.PATIENCE)
+        .until(() -> metric("requests_live") + metric("kv_pages_in_use") == 0);
   }
 
   private static Answer answer(HttpResponse<String> response) {

@@ -53,7 +53,7 @@ class RequestsTest {
 
   @AfterEach
   void nothingIsLeftAndTheJobHasNotRestarted() {
-    served.awaitIdle();
+    http.awaitIdle();
     assertThat(http.metric("numRestarts")).isZero();
   }
 
@@ -171,7 +171,7 @@ class RequestsTest {
         .join();
 
     assertThat(http.answer(completion("The sky is", "max_tokens", 2)).tokens()).hasSize(2);
-    served.awaitIdle();
+    http.awaitIdle();
     assertThat(http.metric("generated_tokens_total") - generated).isLessThan(500);
   }
 

@@ -1,100 +1,125 @@
 package io.millrace.cli;
 
 import static io.millrace.testkit.GreedyOracle.GPT2;
+import static io.millrace.testkit.GreedyOracle.SMOLLM2;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.abort;
 
-import io.millrace.job.JobOptions;
-import io.millrace.job.MillraceJob;
-import io.millrace.kafka.EmbeddedBroker;
+import io.millrace.engine.backend.Backend;
 import io.millrace.testkit.GreedyOracle;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import org.apache.flink.configuration.Configuration;
+import java.util.regex.Pattern;
 import org.apache.flink.configuration.ConfigurationUtils;
-import org.apache.flink.configuration.DeploymentOptions;
-import org.apache.flink.configuration.JobManagerOptions;
-import org.apache.flink.configuration.RestOptions;
-import org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint;
-import org.apache.flink.runtime.io.network.netty.NettyConnectionManager;
 import org.apache.flink.runtime.shuffle.ShuffleServiceOptions;
 import org.apache.flink.runtime.taskexecutor.TaskExecutorResourceUtils;
 import org.apache.flink.runtime.taskexecutor.TaskManagerRunner;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.NetUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The job on Flink's own entry points, each in a process, as a real cluster runs it. */
+/** {@code serve --processes}: Flink's own entry points, each in a process, as on a real cluster. */
 class SeparateProcessesTest {
-  private static final String NETTY_SERVER = "io.network.netty.NettyServer - Successful init";
+  private static final String LOG_NETTY =
+      "-Dorg.slf4j.simpleLogger.log.org.apache.flink.runtime.io.network.netty=info";
+  private static final String NETTY_SERVER = "NettyServer - Successful initialization";
 
   @TempDir Path folder;
 
   @Test
-  void prefillAndDecodeRunInTwoProcessesWithNoNettyShuffleServer() throws Exception {
-    Configuration config = clusterConfig();
-    try (var broker = EmbeddedBroker.start(0, folder.resolve("kafka"));
-        var kafka = new Kafka(broker.bootstrapServers());
-        var _ = start(StandaloneSessionClusterEntrypoint.class, config);
-        var one = start(TaskManagerRunner.class, config);
-        var other = start(TaskManagerRunner.class, config)) {
-      one.awaitOutput("Successful registration at resource manager");
-      config.set(JobOptions.BOOTSTRAP_SERVERS, broker.bootstrapServers());
-      var environment =
-          new StreamExecutionEnvironment(config.set(DeploymentOptions.TARGET, "remote"));
-      MillraceJob.define(environment);
-      var _ = environment.executeAsync();
+  void prefillAndDecodeRunApartWithNoNettyShuffleServerAndAreRevived() throws Exception {
+    GreedyOracle.Case expected = GreedyOracle.of(GPT2).cases().getFirst();
+    try (var serve = serve("--device cpu --model " + GPT2)) {
+      var http = new Http(found(serve, "HTTP +(\\S+)").getFirst());
 
-      GreedyOracle.Case expected = GreedyOracle.of(GPT2).cases().getFirst();
-      kafka.request("far", GreedyOracleTest.request(expected, false));
+      assertThat(http.answer(GreedyOracleTest.request(expected, true)).text())
+          .isEqualTo(expected.text());
+      assertThat(http.metric("kv_transfers_total")).isOne();
+      assertThat(http.metric("kv_peers", "path=\"host\"")).isOne();
+      assertThat(http.metric("prefill_tokens_computed_total", "role=\"decode\"")).isZero();
+      assertThat(taskManagerOf("prefill", http)).isNotEqualTo(taskManagerOf("decode", http));
+      assertThat(found(serve, "(Shuffle runs on the tcp provider)")).hasSize(2);
+      assertThat(serve.output()).doesNotContain("Netty");
 
-      assertThat(kafka.result("far").path("text").asText()).isEqualTo(expected.text());
-      List<String> logs = List.of(one.output(), other.output());
-      assertThat(logs).filteredOn(log -> log.contains("Received task prefill")).hasSize(1);
-      assertThat(logs)
-          .filteredOn(log -> log.contains("Received task decode"))
-          .singleElement()
-          .matches(log -> !log.contains("Received task prefill"));
-      assertThat(logs).noneMatch(log -> log.contains(NETTY_SERVER));
-      assertThat(logs).noneMatch(log -> log.contains(NettyConnectionManager.class.getName()));
-      assertThat(logs).noneMatch(log -> log.contains("decode computes the prompt"));
+      for (String part : List.of("taskmanager-1", "jobmanager", "broker")) {
+        process(found(serve, "The " + part + " is process (\\d+)").getLast()).destroyForcibly();
+        serve.awaitOutput("The " + part + " exited");
+
+        assertThat(http.answer(GreedyOracleTest.request(expected, true)).text())
+            .isEqualTo(expected.text());
+      }
+
+      List<ProcessHandle> children = serve.process().children().toList();
+      serve.process().destroy();
+      serve.awaitExit(0);
+      assertThat(children).hasSize(4).noneMatch(ProcessHandle::isAlive);
     }
   }
 
   @Test
-  void theStockShuffleWouldShowInThoseLogs() throws Exception {
-    Configuration config = clusterConfig();
+  void theStockShuffleWouldShowInThatLog() throws Exception {
+    var config = TaskExecutorResourceUtils.adjustForLocalExecution(RestartTest.clusterConfig());
     config.removeConfig(ShuffleServiceOptions.SHUFFLE_SERVICE_FACTORY_CLASS);
-
-    try (var stock = start(TaskManagerRunner.class, config)) {
-      stock.awaitOutput(NETTY_SERVER);
-    }
-  }
-
-  private Configuration clusterConfig() throws Exception {
-    Configuration config = Served.config("model=" + GPT2, "layout=split");
-    config.addAll(RestartTest.clusterConfig());
     config.setString("io.tmp.dirs", folder.toString());
-    try (var rpc = NetUtils.getAvailablePort();
-        var rest = NetUtils.getAvailablePort()) {
-      config.set(JobManagerOptions.PORT, rpc.getPort()).set(RestOptions.PORT, rest.getPort());
+    try (var unused = NetUtils.getAvailablePort()) {
+      config.setString("jobmanager.rpc.port", String.valueOf(unused.getPort()));
+      Files.write(
+          folder.resolve("config.yaml"),
+          ConfigurationUtils.convertConfigToWritableLines(config, true));
+      String main = TaskManagerRunner.class.getName();
+
+      try (var stock = Child.java(folder, LOG_NETTY, main, "--configDir", folder.toString())) {
+        stock.awaitOutput(NETTY_SERVER);
+      }
     }
-    return TaskExecutorResourceUtils.adjustForLocalExecution(config);
   }
 
-  private Child start(Class<?> main, Configuration config) throws IOException {
-    Path settings = Files.createTempDirectory(folder, "conf");
-    Files.write(
-        settings.resolve("config.yaml"),
-        ConfigurationUtils.convertConfigToWritableLines(config, true));
-    return Child.java(
-        folder,
-        "-Dorg.slf4j.simpleLogger.log.org.apache.flink=info",
-        "-Dorg.slf4j.simpleLogger.showShortLogName=false",
-        main.getName(),
-        "--configDir",
-        settings.toString());
+  @Test
+  void twoProcessesOnAGpuHandOverByCudaIpc() throws Exception {
+    Backend.named("cuda").obstacle().ifPresent(obstacle -> abort(obstacle));
+    try (var serve = serve("--device cuda --layout split --model " + SMOLLM2)) {
+      var http = new Http(found(serve, "HTTP +(\\S+)").getFirst());
+
+      GreedyOracleTest.concurrently(http, SMOLLM2, GreedyOracleTest.GPU_NEAR_TIE);
+
+      assertThat(serve.output()).contains("cuda-ipc");
+      assertThat(http.metric("kv_peers", "path=\"cuda-ipc\"")).isOne();
+      GreedyOracleTest.assertEveryPromptCrossed(http, 20);
+      serve.process().destroy();
+      serve.awaitExit(0);
+    }
+  }
+
+  private Child serve(String flags) throws IOException {
+    String line =
+        "%s %s serve --processes --port 0 --kafka-port 0 --data-dir %s %s"
+            .formatted(LOG_NETTY, Millrace.class.getName(), folder, flags);
+    var serve = Child.java(folder, line.split(" "));
+    try {
+      serve.awaitOutput("application/json");
+    } catch (RuntimeException | AssertionError e) {
+      serve.close();
+      throw e;
+    }
+    return serve;
+  }
+
+  private static String taskManagerOf(String operator, Http http) {
+    String series = "kv_pages_in_use.*operator_name=\"" + operator + "\".*tm_id=\"([^\"]+)";
+    return found(http.get("/metrics").body(), series).getFirst();
+  }
+
+  private static ProcessHandle process(String pid) {
+    return ProcessHandle.of(Long.parseLong(pid)).orElseThrow();
+  }
+
+  private static List<String> found(Child child, String pattern) throws IOException {
+    return found(child.output(), pattern);
+  }
+
+  private static List<String> found(String text, String pattern) {
+    return Pattern.compile(pattern).matcher(text).results().map(m -> m.group(1)).toList();
   }
 }

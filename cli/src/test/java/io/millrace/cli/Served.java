@@ -1,7 +1,5 @@
 package io.millrace.cli;
 
-import static org.awaitility.Awaitility.await;
-
 import java.nio.file.Path;
 import java.time.Duration;
 import org.apache.flink.configuration.Configuration;
@@ -16,7 +14,7 @@ record Served(Deployment deployment, Http http, Kafka kafka) implements AutoClos
   }
 
   static Served start(Path dataDir, String... settings) {
-    var site = new Deployment.Site("127.0.0.1", 0, null, 0, dataDir);
+    var site = new Deployment.Site("127.0.0.1", 0, null, 0, dataDir, false);
     var deployment = Deployment.start(config(settings), site);
     try {
       deployment.awaitReady();
@@ -36,12 +34,6 @@ record Served(Deployment deployment, Http http, Kafka kafka) implements AutoClos
       config.setString("millrace." + pair[0], pair[1]);
     }
     return config;
-  }
-
-  void awaitIdle() {
-    await()
-        .atMost(PATIENCE)
-        .until(() -> http.metric("requests_live") + http.metric("kv_pages_in_use") == 0);
   }
 
   @Override

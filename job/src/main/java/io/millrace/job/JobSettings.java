@@ -136,7 +136,7 @@ public record JobSettings(
         config.get(JobOptions.FABRIC), config.get(JobOptions.FABRIC_DEADLINE), lease);
   }
 
-  static int count(ReadableConfig config, ConfigOption<Integer> option) {
+  private static int count(ReadableConfig config, ConfigOption<Integer> option) {
     int value = config.get(option);
     if (value < 1) {
       throw invalid(option, value, "1 or more");

@@ -20,8 +20,8 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /** The job graph, and the entry class for a Flink cluster. */
 public final class MillraceJob {
-  static final String NAME = "millrace";
-  static final String SHUFFLE = "io.millrace.fabric.FabricShuffleServiceFactory";
+  public static final String NAME = "millrace";
+  public static final String SHUFFLE = "io.millrace.fabric.FabricShuffleServiceFactory";
 
   private static final Duration CHECKPOINT_INTERVAL = Duration.ofSeconds(5);
   private static final RecordType<Work> WORK = new RecordType<>(Work.class);

@@ -1,5 +1,2 @@
-/**
- * The job's settings and graph, and a cluster to run it in one process. All of it runs on the
- * thread that starts the job.
- */
+/** The job's settings and its graph. All of it runs on the thread that submits the job. */
 package io.millrace.job;

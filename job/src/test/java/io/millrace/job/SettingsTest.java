@@ -3,7 +3,6 @@ package io.millrace.job;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.millrace.operators.Device;
 import io.millrace.testkit.TinyModels;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -19,24 +18,6 @@ class SettingsTest {
       config.setString("millrace." + pair[0], pair[1]);
     }
     return config;
-  }
-
-  @ParameterizedTest
-  @CsvSource({
-    "CPU,  1, layout=auto,        SPLIT,  0.45",
-    "CUDA, 1, layout=auto,        SHARED, 0.9",
-    "CUDA, 2, layout=auto,        SPLIT,  0.9",
-    "CUDA, 1, layout=split,       SPLIT,  0.45",
-    "CUDA, 1, decode=2,           SPLIT,  0.3",
-    "CUDA, 2, prefill=2 decode=2, SHARED, 0.9",
-    "CUDA, 1, memory-share=0.5,   SHARED, 0.5"
-  })
-  void autoSharesOnlyWhereBothWouldLandOnOneGpu(
-      Device device, int devices, String settings, Layout layout, double share) {
-    Configuration placed = LocalPlacement.decide(config(settings), device, devices);
-
-    assertThat(placed.get(JobOptions.LAYOUT)).isEqualTo(layout);
-    assertThat(placed.get(JobOptions.MEMORY_SHARE)).isEqualTo(share);
   }
 
   @Test

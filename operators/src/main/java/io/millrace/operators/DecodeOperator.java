@@ -146,8 +146,19 @@ public final class DecodeOperator extends WorkerOperator<Outgoing> {
     // Connecting compares the KV layouts, so a mismatch stops the job before any request.
     require(
         paths
-            .computeIfAbsent(source, port::connect)
+            .computeIfAbsent(source, this::connect)
             .thenAcceptAsync(path -> ready(probe, port.provider() + ", " + path), this::post));
+  }
+
+  private CompletableFuture<String> connect(String source) {
+    return port.connect(source)
+        .thenApplyAsync(
+            path -> {
+              LOG.info("KV pages come from a prefill worker by {}, {}", port.provider(), path);
+              workerMetrics.connected(path);
+              return path;
+            },
+            this::post);
   }
 
   private void ready(Work.Probe probe, String transport) {

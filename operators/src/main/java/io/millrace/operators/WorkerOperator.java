@@ -2,6 +2,7 @@ package io.millrace.operators;
 
 import io.millrace.engine.Engine;
 import io.millrace.engine.Event;
+import io.millrace.engine.backend.DeviceException;
 import java.util.List;
 import org.apache.flink.api.common.externalresource.ExternalResourceInfo;
 
@@ -29,6 +30,12 @@ abstract class WorkerOperator<O> extends FabricOperator<Work, O> {
         getRuntimeContext().getExternalResourceInfos("gpu").stream()
             .map(WorkerOperator::gpuIndex)
             .toList();
+    var config = getContainingTask().getEnvironment().getTaskManagerInfo().getConfiguration();
+    if (gpus.isEmpty() && config.containsKey("external-resource.gpu.amount")) {
+      // Flink only logs a driver that fails, and the worker would then take any device.
+      throw new DeviceException(
+          "Flink found no GPU for external-resource.gpu. Check its driver plugin and script.");
+    }
     Seat seat = own(Seat.take(worker.device(), gpus));
     deviceName = seat.load(model).deviceName();
     engine = own(seat.startEngine(model, worker, events -> post(() -> events.forEach(this::hear))));

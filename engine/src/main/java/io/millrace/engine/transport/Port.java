@@ -1,10 +1,14 @@
 package io.millrace.engine.transport;
 
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** One worker's place on the fabric. No call blocks, except {@link #close}. */
 public interface Port extends AutoCloseable {
   int MAX_MESSAGE_BYTES = 4096;
+
+  /** Every name that {@link #connect} can give. */
+  List<String> PATHS = List.of("host", "gpu-direct", "cuda-ipc", "cuda-copy", "staged");
 
   /**
    * Short text that tells a peer how to reach this port and its pages. No two ports ever have the

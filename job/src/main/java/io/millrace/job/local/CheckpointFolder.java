@@ -1,4 +1,4 @@
-package io.millrace.job;
+package io.millrace.job.local;
 
 import java.io.IOException;
 import java.nio.file.Files;

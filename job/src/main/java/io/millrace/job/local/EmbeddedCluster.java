@@ -1,0 +1,54 @@
+package io.millrace.job.local;
+
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.client.program.ClusterClient;
+import org.apache.flink.client.program.MiniClusterClient;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+
+/** A Flink MiniCluster in this process. */
+public final class EmbeddedCluster extends LocalCluster {
+  private final LoopbackReporter reporter = LoopbackReporter.readInProcess(config);
+  private final MiniCluster cluster =
+      new MiniCluster(
+          new MiniClusterConfiguration.Builder()
+              .setConfiguration(config)
+              .setNumTaskManagers(taskManagers)
+              .withRandomPorts()
+              .build());
+
+  public EmbeddedCluster(Configuration settings, Path dataFolder) {
+    super(settings, dataFolder);
+  }
+
+  @Override
+  public String metrics() {
+    return reporter.scrape();
+  }
+
+  @Override
+  ClusterClient<?> launch() throws Exception {
+    cluster.start();
+    return new MiniClusterClient(config, cluster);
+  }
+
+  @Override
+  boolean revive(boolean starting) {
+    return false;
+  }
+
+  @Override
+  Optional<Failure> lastFailure(JobID id) throws InterruptedException, ExecutionException {
+    return Optional.ofNullable(cluster.getArchivedExecutionGraph(id).get().getFailureInfo())
+        .map(error -> new Failure(error.getTimestamp(), error.getExceptionAsString()));
+  }
+
+  @Override
+  void stop() {
+    cluster.closeAsync().join();
+  }
+}
