@@ -72,7 +72,12 @@ class GreedyOracleTest {
   void onTheGpuAloneAndConcurrently(String layout, String speculation) {
     Backend.named("cuda").obstacle().ifPresent(obstacle -> abort(obstacle));
     try (var served =
-        Served.start("model=" + SMOLLM2, "device=cuda", "layout=" + layout, speculation)) {
+        Served.start(
+            "model=" + SMOLLM2,
+            "device=cuda",
+            "layout=" + layout,
+            speculation,
+            "kv-cache-tokens=16384")) {
       alone(served, SMOLLM2, GPU_NEAR_TIE);
       concurrently(served.http(), SMOLLM2, GPU_NEAR_TIE);
       assertEveryPromptCrossed(served.http(), layout.equals("split") ? 40 : 0);

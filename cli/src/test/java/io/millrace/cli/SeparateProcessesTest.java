@@ -3,6 +3,7 @@ package io.millrace.cli;
 import static io.millrace.testkit.GreedyOracle.GPT2;
 import static io.millrace.testkit.GreedyOracle.SMOLLM2;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.millrace.engine.backend.Backend;
@@ -46,6 +47,9 @@ class SeparateProcessesTest {
       for (String part : List.of("taskmanager-1", "jobmanager", "broker")) {
         process(found(serve, "The " + part + " is process (\\d+)").getLast()).destroyForcibly();
         serve.awaitOutput("The " + part + " exited");
+        // The bridge answers 503 while there is no broker.
+        var probe = Http.completion("Hi", "max_tokens", 1);
+        await().atMost(Served.PATIENCE).until(() -> http.post(probe).join().statusCode() == 200);
 
         assertThat(http.answer(GreedyOracleTest.request(expected, true)).text())
             .isEqualTo(expected.text());
@@ -79,7 +83,8 @@ class SeparateProcessesTest {
   @Test
   void twoProcessesOnAGpuHandOverByCudaIpc() throws Exception {
     Backend.named("cuda").obstacle().ifPresent(obstacle -> abort(obstacle));
-    try (var serve = serve("--device cuda --layout split --model " + SMOLLM2)) {
+    try (var serve =
+        serve("--device cuda --layout split --kv-cache-tokens 16384 --model " + SMOLLM2)) {
       var http = new Http(found(serve, "HTTP +(\\S+)").getFirst());
 
       GreedyOracleTest.concurrently(http, SMOLLM2, GreedyOracleTest.GPU_NEAR_TIE);
