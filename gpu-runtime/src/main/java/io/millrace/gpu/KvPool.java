@@ -4,6 +4,8 @@ import io.millrace.engine.backend.DeviceException;
 import io.millrace.engine.backend.KvLayout;
 import io.millrace.engine.backend.KvMemory;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /** A runner's KV pages. Copies have their own stream, so they pass running steps. */
 final class KvPool implements KvMemory.Cuda {
@@ -11,7 +13,8 @@ final class KvPool implements KvMemory.Cuda {
   private final KvLayout layout;
   private final MemorySegment pool;
   private final Stream copies;
-  private boolean closed;
+  private final ReadWriteLock holds = new ReentrantReadWriteLock();
+  private volatile boolean closed;
 
   KvPool(Resources resources, KvLayout layout, int pages) {
     this.resources = resources;
@@ -52,9 +55,42 @@ final class KvPool implements KvMemory.Cuda {
     copy(pool.asSlice(offset, pinned.byteSize()), pinned);
   }
 
-  /** Waits for a copy under way, and refuses later ones. */
+  @Override
+  public synchronized byte[] ipcHandle() {
+    enter();
+    return PoolMapping.export(pool.address());
+  }
+
+  @Override
+  public Mapping map(byte[] ipcHandle) {
+    return PoolMapping.ofProcess(resources.device(), this, ipcHandle);
+  }
+
+  @Override
+  public Mapping map(Cuda neighbour) {
+    return PoolMapping.ofNeighbour(resources.device(), this, (KvPool) neighbour);
+  }
+
+  /** Keeps the pool from being freed during {@code work}. Never waits, so holds can nest. */
+  void hold(Runnable work) {
+    if (!holds.readLock().tryLock()) {
+      throw retired();
+    }
+    try {
+      if (closed) {
+        throw retired();
+      }
+      work.run();
+    } finally {
+      holds.readLock().unlock();
+    }
+  }
+
+  /** Waits for the copies under way, and refuses later ones. */
   synchronized void retire() {
     closed = true;
+    holds.writeLock().lock();
+    holds.writeLock().unlock();
   }
 
   private synchronized void copy(MemorySegment to, MemorySegment from) {
@@ -65,8 +101,12 @@ final class KvPool implements KvMemory.Cuda {
 
   private void enter() {
     if (closed) {
-      throw new DeviceException("The KV pool was used after its runner closed.");
+      throw retired();
     }
     resources.device().bind();
+  }
+
+  private static DeviceException retired() {
+    return new DeviceException("The KV pool was used after its runner closed.");
   }
 }

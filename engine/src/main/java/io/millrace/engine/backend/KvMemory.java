@@ -1,6 +1,7 @@
 package io.millrace.engine.backend;
 
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
 /** A runner's KV pages, end to end, as a transport sees them. Valid until the runner closes. */
 public sealed interface KvMemory {
@@ -23,5 +24,26 @@ public sealed interface KvMemory {
 
     /** Writes all of {@code pinned} into the pool, starting at byte {@code offset}. */
     void copyIn(MemorySegment pinned, long offset);
+
+    /** The CUDA IPC handle by which another process on this host maps the pool. */
+    byte[] ipcHandle();
+
+    /** Maps the pool of another process, which must not free it until the mapping is closed. */
+    Mapping map(byte[] ipcHandle);
+
+    /** Maps a pool of this process. Its runner waits for a copy under way before it closes. */
+    Mapping map(Cuda neighbour);
+  }
+
+  /** Bytes to copy, with their offsets in the pool they come from and the one they go to. */
+  record Span(long from, long to, long bytes) {}
+
+  /** Another GPU pool, as the source of copies into the pool that mapped it. For one thread. */
+  interface Mapping extends AutoCloseable {
+    /** Blocks until nothing more is written, even if it fails. Waits for no running step. */
+    void copy(List<Span> spans);
+
+    @Override
+    void close();
   }
 }

@@ -1,5 +1,8 @@
 package io.millrace.fabric.kv;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import io.millrace.engine.transport.Port;
 import io.millrace.engine.transport.TransportException;
 import io.millrace.fabric.link.Address;
@@ -8,6 +11,7 @@ import io.millrace.fabric.link.Link;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -22,15 +26,18 @@ import org.slf4j.LoggerFactory;
  */
 final class FabricPort implements Port {
   private static final Logger LOG = LoggerFactory.getLogger(FabricPort.class);
+  private static final Duration UNMAPPING_TIME = Duration.ofSeconds(5);
 
   private final Endpoint endpoint;
   private final @Nullable Pool pool;
   private final @Nullable PoolAddress pages;
+  private final @Nullable Loans loans;
   private final String address;
   private final Duration deadline;
   private final Map<String, Messenger> messengers = new HashMap<>();
-  private final Map<String, Puller> pullers = new HashMap<>();
+  private final Map<String, Source> sources = new HashMap<>();
   private final AtomicBoolean ringsClosed = new AtomicBoolean();
+  private boolean closing;
 
   private record Messenger(Link link, Runnable onClosed) implements Link.Handler {
     @Override
@@ -50,7 +57,9 @@ final class FabricPort implements Port {
     this.pages = pool == null ? null : pool.address();
     this.address = endpoint.address() + (pages == null ? "" : "/" + pages);
     this.deadline = deadline;
-    endpoint.start(link -> new Responder(endpoint, link, pool, note -> deliver(receiver, note)));
+    this.loans = pool instanceof Pool.Staged staged ? new Loans(endpoint, staged) : null;
+    endpoint.start(
+        link -> new Responder(endpoint, link, pool, loans, note -> deliver(receiver, note)));
   }
 
   @Override
@@ -65,7 +74,13 @@ final class FabricPort implements Port {
 
   @Override
   public CompletableFuture<String> connect(String peer) {
-    return pull(peer, new int[0], new int[0]).thenApply(_ -> pool == null ? "host" : pool.path());
+    try {
+      PoolAddress theirs = matchingPool(peer);
+      var opened = new CompletableFuture<Source>();
+      return submit(opened, () -> opened.complete(source(peer, theirs))).thenCompose(Source::path);
+    } catch (TransportException e) {
+      return CompletableFuture.failedFuture(e);
+    }
   }
 
   @Override
@@ -84,25 +99,20 @@ final class FabricPort implements Port {
   @Override
   public CompletableFuture<Void> pull(String peer, int[] remotePages, int[] localPages) {
     try {
-      int slash = peer.indexOf('/');
-      if (pool == null || pages == null || slash < 0) {
-        throw new TransportException(
-            (pool == null ? "this port" : "the port " + peer) + " was opened without KV pages");
-      }
+      PoolAddress theirs = matchingPool(peer);
       if (remotePages.length != localPages.length) {
         throw new TransportException(
             "%d remote pages cannot be pulled into %d local ones"
                 .formatted(remotePages.length, localPages.length));
       }
-      PoolAddress theirs = PoolAddress.parse(peer.substring(slash + 1));
-      pages.requireSameLayout(theirs);
       theirs.requirePages("the peer's", remotePages);
-      pages.requirePages("this worker's", localPages);
+      requireNonNull(pages).requirePages("this worker's", localPages);
       if (remotePages.length == 0) {
         return CompletableFuture.completedFuture(null);
       }
-      Pull pull = new Pull(Piece.plan(remotePages, localPages, pool.memory().layout().pageBytes()));
-      return submit(pull.result, () -> puller(peer, pool, theirs).add(pull));
+      Pull pull =
+          new Pull(remotePages, localPages, requireNonNull(pool).memory().layout().pageBytes());
+      return submit(pull.result, () -> source(peer, theirs).add(pull));
     } catch (TransportException e) {
       return CompletableFuture.failedFuture(e);
     }
@@ -113,6 +123,9 @@ final class FabricPort implements Port {
     if (endpoint.isOwnThread()) {
       throw new IllegalStateException("a port cannot be closed from its own thread");
     }
+    if (loans != null) {
+      endLoans(loans);
+    }
     endpoint.close();
     if (pool instanceof Pool.Staged staged && ringsClosed.compareAndSet(false, true)) {
       staged.outbound().close();
@@ -120,7 +133,39 @@ final class FabricPort implements Port {
     }
   }
 
-  private CompletableFuture<Void> submit(CompletableFuture<Void> result, Runnable start) {
+  /** Gives back the pools that we mapped and recalls our own, while the links are still open. */
+  private void endLoans(Loans ours) {
+    var ended = new CompletableFuture<Boolean>();
+    Runnable end =
+        () -> {
+          closing = true;
+          CompletableFuture<Void> all = ours.recall();
+          for (Source source : List.copyOf(sources.values())) {
+            if (source instanceof Borrower borrower) {
+              all = CompletableFuture.allOf(all, borrower.giveBack("the port was closed"));
+            }
+          }
+          var _ = all.thenRun(() -> ended.complete(true));
+        };
+    long patience = UNMAPPING_TIME.toMillis();
+    if (endpoint.execute(end) && !ended.completeOnTimeout(false, patience, MILLISECONDS).join()) {
+      LOG.warn("A KV pool is still mapped after {} ms, but its port closes", patience);
+    }
+    ours.withdraw();
+  }
+
+  private PoolAddress matchingPool(String peer) {
+    int slash = peer.indexOf('/');
+    if (pages == null || slash < 0) {
+      throw new TransportException(
+          (pages == null ? "this port" : "the port " + peer) + " was opened without KV pages");
+    }
+    PoolAddress theirs = PoolAddress.parse(peer.substring(slash + 1));
+    pages.requireSameLayout(theirs);
+    return theirs;
+  }
+
+  private <T> CompletableFuture<T> submit(CompletableFuture<T> result, Runnable start) {
     Runnable task =
         () -> {
           try {
@@ -143,14 +188,27 @@ final class FabricPort implements Port {
                 endpointOf(peer), link -> new Messenger(link, () -> messengers.remove(peer))));
   }
 
-  private Puller puller(String peer, Pool ours, PoolAddress theirs) {
-    Runnable forget = () -> pullers.remove(peer);
-    return pullers.computeIfAbsent(
-        peer,
-        _ ->
-            endpoint.connect(
-                endpointOf(peer),
-                link -> new Puller(endpoint, link, ours, theirs.start(), deadline, forget)));
+  private Source source(String peer, PoolAddress theirs) {
+    if (closing) {
+      throw new TransportException("the port is closed");
+    }
+    return sources.computeIfAbsent(
+        peer, _ -> endpoint.connect(endpointOf(peer), link -> openSource(link, peer, theirs)));
+  }
+
+  private Source openSource(Link link, String peer, PoolAddress theirs) {
+    Runnable forget = () -> sources.remove(peer);
+    var puller = new Puller(endpoint, link, requireNonNull(pool), theirs.start(), deadline, forget);
+    Source source =
+        pool instanceof Pool.Staged staged && theirs.start() == null
+            ? new Borrower(endpoint, link, endpointOf(peer), staged, puller, deadline)
+            : puller;
+    var _ =
+        source
+            .path()
+            .thenAccept(
+                path -> LOG.info("KV pages from {} take the {} path", endpointOf(peer), path));
+    return source;
   }
 
   private static Address endpointOf(String peer) {

@@ -1,5 +1,6 @@
 package io.millrace.fabric.kv;
 
+import io.millrace.engine.backend.KvMemory.Span;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -11,26 +12,15 @@ record Piece(List<Run> runs) {
   /** Bytes that are adjacent in both pools. {@code packed} is their offset in the piece. */
   record Run(long remote, long local, long packed, long bytes) {}
 
-  /** Merges pages that are adjacent on both sides, and cuts the result into pieces. */
-  static List<Piece> plan(int[] remotePages, int[] localPages, long pageBytes) {
+  static List<Piece> cut(List<Span> spans) {
     List<Piece> pieces = new ArrayList<>();
     List<Run> runs = new ArrayList<>();
     long packed = 0;
-    int first = 0;
-    while (first < remotePages.length) {
-      int end = first + 1;
-      while (end < remotePages.length
-          && remotePages[end] == remotePages[end - 1] + 1
-          && localPages[end] == localPages[end - 1] + 1) {
-        end++;
-      }
-      long remote = remotePages[first] * pageBytes;
-      long local = localPages[first] * pageBytes;
-      long length = (end - first) * pageBytes;
+    for (Span span : spans) {
       long done = 0;
-      while (done < length) {
-        long bytes = Math.min(length - done, MAX_BYTES - packed);
-        runs.add(new Run(remote + done, local + done, packed, bytes));
+      while (done < span.bytes()) {
+        long bytes = Math.min(span.bytes() - done, MAX_BYTES - packed);
+        runs.add(new Run(span.from() + done, span.to() + done, packed, bytes));
         done += bytes;
         packed += bytes;
         if (packed == MAX_BYTES || runs.size() == MAX_RUNS) {
@@ -39,7 +29,6 @@ record Piece(List<Run> runs) {
           packed = 0;
         }
       }
-      first = end;
     }
     if (!runs.isEmpty()) {
       pieces.add(new Piece(List.copyOf(runs)));

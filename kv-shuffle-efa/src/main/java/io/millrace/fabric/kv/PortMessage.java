@@ -3,10 +3,11 @@ package io.millrace.fabric.kv;
 import io.millrace.engine.transport.TransportException;
 import io.millrace.fabric.ofi.Region;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What ports say to each other. All but the first are the steps of staging one piece. */
+/** What ports say to each other: notes, the steps of staging a piece, and those of a loan. */
 sealed interface PortMessage {
   /** The caller's own bytes. */
   record Note(byte[] bytes) implements PortMessage {}
@@ -25,6 +26,20 @@ sealed interface PortMessage {
   /** Confirms that the slot held the piece until it was released. */
   record Released(long piece) implements PortMessage {}
 
+  /** Asks to map the pool. It is answered by one of the next three. */
+  record Borrow(String host, boolean sameProcess) implements PortMessage {}
+
+  /** The handle is empty for a borrower in the owner's process. */
+  record Lent(byte[] ipcHandle) implements PortMessage {}
+
+  record Refused(String reason) implements PortMessage {}
+
+  /** The pool is on another host. */
+  record Elsewhere() implements PortMessage {}
+
+  /** The owner is closing. The borrower unmaps the pool, and then closes the link. */
+  record Recall() implements PortMessage {}
+
   default ByteBuffer encode() {
     ByteBuffer out =
         switch (this) {
@@ -38,6 +53,11 @@ sealed interface PortMessage {
               start(2, 3 * Long.BYTES).putLong(piece).putLong(slot.address()).putLong(slot.key());
           case Release(long piece) -> start(3, Long.BYTES).putLong(piece);
           case Released(long piece) -> start(4, Long.BYTES).putLong(piece);
+          case Borrow(String host, boolean sameProcess) -> withText(sameProcess ? 6 : 5, host);
+          case Lent(byte[] handle) -> start(7, handle.length).put(handle);
+          case Refused(String reason) -> withText(8, reason);
+          case Elsewhere() -> start(9, 0);
+          case Recall() -> start(10, 0);
         };
     return out.flip();
   }
@@ -45,11 +65,7 @@ sealed interface PortMessage {
   static PortMessage decode(ByteBuffer in) {
     int tag = in.get();
     return switch (tag) {
-      case 0 -> {
-        byte[] bytes = new byte[in.remaining()];
-        in.get(bytes);
-        yield new Note(bytes);
-      }
+      case 0 -> new Note(rest(in));
       case 1 -> {
         long piece = in.getLong();
         List<Span> spans = new ArrayList<>();
@@ -61,8 +77,24 @@ sealed interface PortMessage {
       case 2 -> new Ready(in.getLong(), new Region.Remote(in.getLong(), in.getLong()));
       case 3 -> new Release(in.getLong());
       case 4 -> new Released(in.getLong());
+      case 5, 6 -> new Borrow(new String(rest(in), StandardCharsets.UTF_8), tag == 6);
+      case 7 -> new Lent(rest(in));
+      case 8 -> new Refused(new String(rest(in), StandardCharsets.UTF_8));
+      case 9 -> new Elsewhere();
+      case 10 -> new Recall();
       default -> throw new TransportException("a port got a message of unknown kind " + tag);
     };
+  }
+
+  private static byte[] rest(ByteBuffer in) {
+    byte[] bytes = new byte[in.remaining()];
+    in.get(bytes);
+    return bytes;
+  }
+
+  private static ByteBuffer withText(int tag, String text) {
+    byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+    return start(tag, bytes.length).put(bytes);
   }
 
   private static ByteBuffer start(int tag, int bytes) {

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A piece takes a slot if our pool is staged, is staged by the peer if its pool is, is read, and
  * is then released there and copied in here. Pieces overlap, so the copies and the wire do too.
  */
-final class Puller implements Link.Handler {
+final class Puller implements Source {
   /** A quarter of a ring, so that a dead peer leaves slots for the others. */
   private static final int WINDOW = Ring.SLOTS / 4;
 
@@ -76,7 +77,14 @@ final class Puller implements Link.Handler {
     this.onClosed = onClosed;
   }
 
-  void add(Pull pull) {
+  @Override
+  public CompletableFuture<String> path() {
+    return CompletableFuture.completedFuture(peerPool == null ? "staged" : pool.path());
+  }
+
+  @Override
+  public void add(Pull pull) {
+    pull.cutIntoPieces();
     waiting.add(pull);
     unfinished.add(pull);
     link.guard(this::startPieces);

@@ -1,6 +1,7 @@
 package io.millrace.fabric.kv;
 
 import io.millrace.engine.transport.TransportException;
+import io.millrace.fabric.kv.PortMessage.Borrow;
 import io.millrace.fabric.kv.PortMessage.Note;
 import io.millrace.fabric.kv.PortMessage.Ready;
 import io.millrace.fabric.kv.PortMessage.Release;
@@ -18,19 +19,26 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Serves a link that a peer opened: delivers its notes, and stages the pages it asks for. */
+/** Serves a link that a peer opened: delivers its notes, and lends or stages the pages. */
 final class Responder implements Link.Handler {
   private final Endpoint endpoint;
   private final Link link;
   private final @Nullable Pool pool;
+  private final @Nullable Loans loans;
   private final Consumer<byte[]> receiver;
   private final Map<Long, Region> slots = new HashMap<>();
   private boolean closed;
 
-  Responder(Endpoint endpoint, Link link, @Nullable Pool pool, Consumer<byte[]> receiver) {
+  Responder(
+      Endpoint endpoint,
+      Link link,
+      @Nullable Pool pool,
+      @Nullable Loans loans,
+      Consumer<byte[]> receiver) {
     this.endpoint = endpoint;
     this.link = link;
     this.pool = pool;
+    this.loans = loans;
     this.receiver = receiver;
   }
 
@@ -38,6 +46,7 @@ final class Responder implements Link.Handler {
   public void received(ByteBuffer bytes) {
     switch (PortMessage.decode(bytes)) {
       case Note(byte[] note) -> receiver.accept(note);
+      case Borrow request when loans != null -> loans.lend(link, request);
       case Stage stage when pool instanceof Pool.Staged staged ->
           staged.outbound().take(slot -> fill(staged, stage, slot));
       case Release(long piece) when pool instanceof Pool.Staged staged -> {
@@ -56,6 +65,9 @@ final class Responder implements Link.Handler {
   @Override
   public void closed(TransportException cause) {
     closed = true;
+    if (loans != null) {
+      loans.ended(link);
+    }
     if (pool instanceof Pool.Staged staged) {
       List.copyOf(slots.values()).forEach(staged.outbound()::give);
     }

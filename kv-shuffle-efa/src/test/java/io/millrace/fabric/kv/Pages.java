@@ -1,15 +1,25 @@
 package io.millrace.fabric.kv;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.engine.backend.DeviceException;
 import io.millrace.engine.backend.KvLayout;
 import io.millrace.engine.backend.KvMemory;
 import io.millrace.model.Precision;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 
 /** A pool whose every word says where it belongs. It can pose as host memory or as a GPU's. */
@@ -17,6 +27,11 @@ final class Pages {
   final KvLayout layout;
   final MemorySegment bytes;
   final List<MemorySegment> pinned = new CopyOnWriteArrayList<>();
+
+  /** How many other pools are mapped, and how many spans have been copied from them. */
+  final AtomicInteger mappings = new AtomicInteger();
+
+  final AtomicInteger copiedSpans = new AtomicInteger();
 
   /** Runs at the start of every copy to or from the "GPU". */
   volatile Runnable beforeCopy = () -> {};
@@ -56,11 +71,18 @@ final class Pages {
     }
   }
 
+  /** {@code host}, or a GPU's pool that others can map ({@code mapped}) or cannot. */
   KvMemory as(String path) {
-    return path.equals("host") ? new KvMemory.Host(layout, bytes) : new Gpu();
+    return path.equals("host") ? new KvMemory.Host(layout, bytes) : new Gpu(path.equals("mapped"));
   }
 
   private final class Gpu implements KvMemory.Cuda {
+    private final boolean shared;
+
+    Gpu(boolean shared) {
+      this.shared = shared;
+    }
+
     @Override
     public KvLayout layout() {
       return layout;
@@ -97,10 +119,66 @@ final class Pages {
       bytes.asSlice(offset, source.byteSize()).copyFrom(source);
     }
 
+    /** The handle names a file with a snapshot of the pages, which its one reader deletes. */
+    @Override
+    public byte[] ipcHandle() {
+      try {
+        Path file = Files.createTempFile("millrace-pool", null);
+        return Files.write(file, lend().toArray(JAVA_BYTE)).toString().getBytes(UTF_8);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+
+    @Override
+    public Mapping map(byte[] ipcHandle) {
+      Path file = Path.of(new String(ipcHandle, UTF_8));
+      try (InputStream in = Files.newInputStream(file, StandardOpenOption.DELETE_ON_CLOSE)) {
+        return mappingOf(MemorySegment.ofArray(in.readAllBytes()));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+
+    @Override
+    public Mapping map(Cuda neighbour) {
+      return mappingOf(((Gpu) neighbour).lend());
+    }
+
+    private MemorySegment lend() {
+      if (!shared) {
+        throw new DeviceException("This pool is not shared.");
+      }
+      return bytes;
+    }
+
+    private Mapping mappingOf(MemorySegment source) {
+      mappings.incrementAndGet();
+      return new Mapping() {
+        @Override
+        public void copy(List<Span> spans) {
+          beginCopy();
+          for (Span span : spans) {
+            MemorySegment.copy(source, span.from(), bytes, span.to(), span.bytes());
+            copiedSpans.incrementAndGet();
+          }
+        }
+
+        @Override
+        public void close() {
+          mappings.decrementAndGet();
+        }
+      };
+    }
+
     private void beginCopy(MemorySegment host) {
       if (pinned.stream().allMatch(block -> block.asOverlappingSlice(host).isEmpty())) {
         throw new IllegalArgumentException("the memory is not pinned");
       }
+      beginCopy();
+    }
+
+    private void beginCopy() {
       if (Thread.currentThread().getName().equals("millrace-port")) {
         throw new IllegalStateException("a copy would block the polling thread");
       }

@@ -7,6 +7,7 @@ import io.millrace.engine.transport.Transport;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -24,19 +25,24 @@ final class PeerProcess implements AutoCloseable {
 
   PeerProcess(String provider, String path) throws IOException {
     process =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "--enable-native-access=ALL-UNNAMED",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                "-cp",
-                System.getProperty("java.class.path"),
-                PeerProcess.class.getName(),
-                provider,
-                path)
+        java(PeerProcess.class, provider, path)
             .redirectError(ProcessBuilder.Redirect.DISCARD)
             .start();
     address = process.inputReader(UTF_8).readLine();
+  }
+
+  static ProcessBuilder java(Class<?> main, String... arguments) {
+    var builder =
+        new ProcessBuilder(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "--enable-native-access=ALL-UNNAMED",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-cp",
+            System.getProperty("java.class.path"),
+            main.getName());
+    builder.command().addAll(List.of(arguments));
+    return builder;
   }
 
   /** Lets the peer catch null dereferences, close its port, and exit. */

@@ -24,7 +24,7 @@ class PieceTest {
       local[i] = (i == 0 ? 0 : local[i - 1]) + 1 + gaps.get(i) / 2;
     }
     long covered = 0;
-    for (Piece piece : Piece.plan(remote, local, pageBytes)) {
+    for (Piece piece : Piece.cut(new Pull(remote, local, pageBytes).spans)) {
       assertThat(piece.bytes()).isBetween(1L, Piece.MAX_BYTES);
       assertThat(piece.runs()).hasSizeLessThanOrEqualTo(Piece.MAX_RUNS);
       long pieceStart = covered;
@@ -45,7 +45,7 @@ class PieceTest {
   @Example
   void adjacentPagesBecomeOneRun() {
     int[] pages = IntStream.range(4, 12).toArray();
-    assertThat(Piece.plan(pages, pages, 1000))
+    assertThat(Piece.cut(new Pull(pages, pages, 1000).spans))
         .containsExactly(new Piece(List.of(new Run(4000, 4000, 0, 8000))));
   }
 }

@@ -46,11 +46,18 @@ final class Ports implements AutoCloseable {
   }
 
   Worker open(KvMemory kv, Duration deadline) {
+    return open(kv, deadline, FabricTransport.thisMachine());
+  }
+
+  Worker open(KvMemory kv, Duration deadline, String machine) {
     EfaRules rules = new EfaRules();
     BlockingQueue<byte[]> inbox = new LinkedBlockingQueue<>();
     var settings = new Transport.Settings(provider, "127.0.0.1", deadline);
     workers.add(
-        new Worker(new FabricTransport(rules).open(settings, kv, inbox::add), rules, inbox));
+        new Worker(
+            new FabricTransport(rules, () -> machine).open(settings, kv, inbox::add),
+            rules,
+            inbox));
     return workers.getLast();
   }
 
