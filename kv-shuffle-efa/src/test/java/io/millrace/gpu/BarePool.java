@@ -10,6 +10,10 @@ public final class BarePool implements AutoCloseable {
   private final KvPool pool;
 
   public BarePool(int gpu, KvLayout layout, double share) {
+    // Asking also starts the driver.
+    if (obstacle().isPresent()) {
+      throw new IllegalStateException(obstacle().get());
+    }
     resources = new Resources(Device.numbered(gpu));
     int pages = (int) (resources.device().freeBytes() * share / layout.pageBytes());
     pool = new KvPool(resources, layout, pages);

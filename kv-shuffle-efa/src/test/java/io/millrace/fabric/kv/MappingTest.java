@@ -91,7 +91,7 @@ class MappingTest {
     assertThat(pull).isNotDone();
     gate.complete(null);
     assertThat(mappingsAfterClose.join()).isZero();
-    failureOf(decode.port().pull(prefill.address(), ALL, ALL));
+    assertThat(failureOf(pull)).contains("owner was closed");
   }
 
   @Test
