@@ -147,7 +147,7 @@ public final class DecodeOperator extends WorkerOperator<Outgoing> {
     require(
         paths
             .computeIfAbsent(source, this::connect)
-            .thenAcceptAsync(path -> ready(probe, port.provider() + ", " + path), this::post));
+            .thenAcceptAsync(path -> ready(probe, port.provider() + " RMA, " + path), this::post));
   }
 
   private CompletableFuture<String> connect(String source) {
