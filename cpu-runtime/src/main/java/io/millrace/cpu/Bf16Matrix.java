@@ -20,7 +20,7 @@ import jdk.incubator.vector.IntVector;
 
 /** Weights in bfloat16, which is the upper half of a float. */
 final class Bf16Matrix extends Matrix {
-  private static final int UPPER = 0xFFFF0000;
+  static final int UPPER = 0xFFFF0000;
 
   Bf16Matrix(Weight weight, Tensor tensor) {
     super(weight, tensor);

@@ -46,6 +46,26 @@ record Panel(Matrix weight, long bias, Rows out, int first, int rows) {
     }
   }
 
+  /** A pair of rows meets every token before the next pair, so memory is read at an even pace. */
+  void multiplyGrids(Rows inputs, int firstToken, int endToken, long scratch) {
+    int half = Math.ceilDiv(rows, 2);
+    for (int row = first; row < first + half; row++) {
+      int other = Math.min(row + half, first + rows - 1);
+      for (int token = firstToken; token < endToken; token += Grid.TOKENS) {
+        Grid.multiply(
+            weight.address(row), weight.address(other), weight.columns, inputs.row(token), scratch);
+        for (int i = 0; i < Math.min(Grid.TOKENS, endToken - token); i++) {
+          Memory.set(out.row(token + i) + row * FLOAT, Memory.get(scratch + 2 * FLOAT * i));
+          Memory.set(
+              out.row(token + i) + other * FLOAT, Memory.get(scratch + 2 * FLOAT * i + FLOAT));
+        }
+      }
+    }
+    for (int token = firstToken; token < endToken; token++) {
+      addBias(token);
+    }
+  }
+
   /** Rows multiplied at once lie a quarter of the panel apart: four long streams prefetch well. */
   void multiplyToken(Rows inputs, int token, long scratch) {
     long x = inputs.row(token);
@@ -82,7 +102,6 @@ record Panel(Matrix weight, long bias, Rows out, int first, int rows) {
   }
 
   private void multiplyGroup(long floats, long inputs, long sums, long ahead) {
-
     for (int column = 0; column < weight.columns; column += Tile.COLUMNS) {
       Tile.multiply(
           floats + column / Tile.COLUMNS * CHUNK_BYTES,

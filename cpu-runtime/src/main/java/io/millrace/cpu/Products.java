@@ -7,19 +7,17 @@ import java.util.List;
 
 /**
  * The linear ops that share one input, as one loop over panels of their weights. Tokens go through
- * {@link Tile} while they fill most of one. The rest, such as a single stream, go one by one
- * through {@link Matrix#dots}, which memory bounds.
+ * {@link Tile} while they fill most of one. Of the rest, those that fill most of a {@link Grid} go
+ * through that, and others, such as a single stream, one by one through {@link Matrix#dots}.
  */
 final class Products {
-  /** A tile with fewer tokens is slower than taking them one by one. */
-  private static final int LEAST_TILE_TOKENS = Tile.TOKENS * 5 / 8;
-
   /** {@code bias} is the address of a float for each output, or 0. */
   record Product(Matrix weight, long bias, Rows out) {}
 
   private final Rows in;
   private final Rows arranged;
   private final Matrix arrangement;
+  private final boolean gridsSuit;
   private final List<Panel> panels = new ArrayList<>();
   private final Workspace workspace;
   private final Crew crew;
@@ -31,6 +29,7 @@ final class Products {
     this.crew = crew;
     arranged = new Rows(workspace.arranged(), in.width());
     arrangement = products.getFirst().weight();
+    gridsSuit = Grid.suits(arrangement);
     // Taller panels stream better from memory, but every thread needs a few.
     int outputs = products.stream().mapToInt(product -> product.weight().rows).sum();
     int height = outputs >= 3 * crew.threads() * Panel.ROWS ? Panel.ROWS : Panel.ROWS / 2;
@@ -56,10 +55,15 @@ final class Products {
     if (tokens == 0) {
       return;
     }
-    int tiles = (tokens + Tile.TOKENS - LEAST_TILE_TOKENS) / Tile.TOKENS;
+    // The spare lanes that a tile may have before the other kernels would be faster.
+    int spare = Tile.TOKENS * (gridsSuit ? 1 : 3) / 8;
+    int tiles = (tokens + spare) / Tile.TOKENS;
     int tiled = Math.min(tokens, tiles * Tile.TOKENS);
     crew.run(tiles, (tile, _) -> arrangeTile(tile * Tile.TOKENS, tiled));
-    for (int token = tiled; token < tokens; token++) {
+    int grids = gridsSuit ? (tokens - tiled + 1) / Grid.TOKENS : 0;
+    int gridded = Math.min(tokens, tiled + grids * Grid.TOKENS);
+    crew.run(grids, (grid, _) -> arrangeGrid(tiled + grid * Grid.TOKENS, gridded));
+    for (int token = gridded; token < tokens; token++) {
       arrangeToken(token);
     }
     // Where panels are too few to keep every thread busy, the tiles are divided too.
@@ -72,7 +76,10 @@ final class Products {
           long scratch = workspace.scratch(thread);
           int end = Math.min(tiled, tiles * (part + 1) / parts * Tile.TOKENS);
           panel.multiplyTiles(arranged, tiles * part / parts * Tile.TOKENS, end, scratch);
-          for (int token = tiled + part; token < tokens; token += parts) {
+          if (part == 0 && grids > 0) {
+            panel.multiplyGrids(arranged, tiled, gridded, scratch);
+          }
+          for (int token = gridded + part; token < tokens; token += parts) {
             panel.multiplyToken(arranged, token, scratch);
           }
         });
@@ -87,6 +94,17 @@ final class Products {
       long to = arranged.row(first) + arrangement.slot(column) * Tile.TOKENS_BYTES;
       for (int lane = 0; lane < Tile.TOKENS; lane++) {
         Memory.set(to + lane * FLOAT, Memory.get(from + Math.min(lane, last) * stride));
+      }
+    }
+  }
+
+  private void arrangeGrid(int first, int tokens) {
+    long to = arranged.row(first);
+    for (int i = 0; i < Grid.TOKENS; i++) {
+      long from = in.row(Math.min(first + i, tokens - 1));
+      for (int column = 0; column < in.width(); column++) {
+        int slot = Grid.slot(i, arrangement.slot(column));
+        Memory.set(to + slot * FLOAT, Memory.get(from + column * FLOAT));
       }
     }
   }

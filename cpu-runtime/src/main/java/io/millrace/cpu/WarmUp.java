@@ -29,7 +29,7 @@ final class WarmUp {
   private static final Duration PATIENCE = Duration.ofSeconds(8);
 
   /** What a round allocates beside vectors is under this. */
-  private static final long WARM_BYTES = 6 * 1024;
+  private static final long WARM_BYTES = 12 * 1024;
 
   private static final int CONTEXT = 48;
   private static final int[] PAGES = {0, 1, 2};
@@ -52,7 +52,9 @@ final class WarmUp {
       SplittableRandom random = new SplittableRandom(0);
       while (System.nanoTime() - start < PATIENCE.toNanos()) {
         long before = threads.getCurrentThreadAllocatedBytes();
-        runner.submit(step(graph, random));
+        runner.submit(step(graph, Tile.TOKENS - 2 + random.nextInt(4), random));
+        runner.collect();
+        runner.submit(step(graph, Grid.TOKENS + random.nextInt(4), random));
         runner.collect();
         sample(logits, scratch, random);
         if (threads.getCurrentThreadAllocatedBytes() - before < WARM_BYTES) {
@@ -80,9 +82,9 @@ final class WarmUp {
     return op instanceof Op.Attention attention && attention.layer() > 0;
   }
 
-  private static List<Slice> step(Graph graph, SplittableRandom random) {
+  private static List<Slice> step(Graph graph, int promptTokens, SplittableRandom random) {
     int context = Math.min(CONTEXT, graph.maxPositions());
-    int[] prompt = new int[Math.min(context, Tile.TOKENS - 2 + random.nextInt(4))];
+    int[] prompt = new int[Math.min(context, promptTokens)];
     Arrays.setAll(prompt, _ -> random.nextInt(Math.min(CONTEXT, graph.vocabulary())));
     return List.of(
         new Slice(prompt, random.nextInt(context - prompt.length + 1), PAGES, null),

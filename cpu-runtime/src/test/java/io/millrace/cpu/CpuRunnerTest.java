@@ -62,13 +62,15 @@ class CpuRunnerTest {
   @Test
   void aStepIsComputedWhenCollectedWithThePagesThatItWasSubmittedWith() {
     try (Runner runner = model.open(LIMITS, 3)) {
-      MemorySegment first = runner.kv().pool().asSlice(0, model.kvLayout().pageBytes()).fill((byte) 0);
+      MemorySegment first =
+          runner.kv().pool().asSlice(0, model.kvLayout().pageBytes()).fill((byte) 0);
       int[] pages = {0};
       runner.submit(List.of(new Slice(new int[] {1, 2}, 0, pages, GREEDY)));
       pages[0] = 1;
       assertThat(first.toArray(JAVA_BYTE)).containsOnly(0);
       runner.collect();
-      assertThat(first.mismatch(MemorySegment.ofArray(new byte[(int) first.byteSize()]))).isNotNegative();
+      assertThat(first.mismatch(MemorySegment.ofArray(new byte[(int) first.byteSize()])))
+          .isNotNegative();
     }
   }
 

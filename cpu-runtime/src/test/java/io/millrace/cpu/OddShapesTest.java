@@ -32,7 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** No width is a multiple of a vector, precisions are mixed, and tensors are unaligned. */
+/** Few widths are multiples of a vector, precisions are mixed, and tensors are unaligned. */
 class OddShapesTest {
   private final Random random = new Random(5);
   private final Map<Weight, double[]> numbers = new HashMap<>();
@@ -46,7 +46,10 @@ class OddShapesTest {
          "num_hidden_layers": 2, "max_position_embeddings": 128, "vocab_size": 99}""",
         """
         {"architectures": ["GPT2LMHeadModel"], "n_embd": 39, "n_head": 3, "n_inner": 1061,
-         "n_layer": 3, "n_positions": 100, "vocab_size": 3}"""
+         "n_layer": 3, "n_positions": 100, "vocab_size": 3}""",
+        """
+        {"architectures": ["GPT2LMHeadModel"], "n_embd": 96, "n_head": 3, "n_inner": 160,
+         "n_layer": 3, "n_positions": 100, "vocab_size": 51}"""
       })
   void logitsMatchAPlainInterpreterOnManyThreadsOverAPoolOfNans(String config, @TempDir Path folder)
       throws IOException {
@@ -58,7 +61,7 @@ class OddShapesTest {
         Runner runner = loaded.open(new Limits(100, 1, 100), 7)) {
       double[][] expected = PlainInterpreter.logits(graph, numbers::get, tokens);
       int[] pages = {3, 0, 5, 1, 4, 2, 6};
-      for (int chunk : new int[] {100, 45, 35, 13, 1}) {
+      for (int chunk : new int[] {100, 45, 35, 21, 13, 7, 1}) {
         runner.kv().pool().fill((byte) 0xFF);
         for (int start = 0; start < tokens.length; start += chunk) {
           int end = Math.min(start + chunk, tokens.length);
