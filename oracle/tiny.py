@@ -91,8 +91,20 @@ CHECKPOINTS = (
             "vocab_size": 131,
         },
     ),
-    Checkpoint("fp8-modelopt", "llama", torch.bfloat16, decoder(128, 192, 4, 2, 64), store_fp8=fp8.store_modelopt),
-    Checkpoint("fp8-dynamic", "qwen2", torch.bfloat16, decoder(64, 192, 2, 1, 128), store_fp8=fp8.store_dynamic),
+    Checkpoint(
+        "fp8-modelopt",
+        "llama",
+        torch.bfloat16,
+        decoder(128, 192, 4, 2, 64),
+        store_fp8=fp8.store_modelopt,
+    ),
+    Checkpoint(
+        "fp8-dynamic",
+        "qwen2",
+        torch.bfloat16,
+        decoder(64, 192, 2, 1, 128),
+        store_fp8=fp8.store_dynamic,
+    ),
 )
 
 

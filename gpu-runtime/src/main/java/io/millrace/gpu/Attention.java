@@ -12,12 +12,14 @@ final class Attention {
   private final Kernel store;
   private final Kernel prefill;
   private final Kernel decode;
+  private final int mostPrefillBlocks;
 
   Attention(Stream stream, Kernels kernels, Shape shape, Workspace workspace, long pool) {
     this.stream = stream;
     this.shape = shape;
     this.at = workspace;
     this.pool = pool;
+    mostPrefillBlocks = kernels.hopper() ? stream.device().multiprocessors() : Integer.MAX_VALUE;
     // Shared memory holds as many pages as each kernel has in flight. Hopper's also needs room for
     // barriers and alignment, and holds FP8 pages both as they arrive and widened.
     int page = shape.headPageBytes();
@@ -25,7 +27,8 @@ final class Attention {
     decode = kernels.find("decode_attention", "decode_attention", (shape.fp8Kv() ? 4 : 3) * page);
     prefill =
         kernels.hopper()
-            ? kernels.find("hopper_attention", "hopper_attention", (shape.fp8Kv() ? 14 : 6) * page + 2048)
+            ? kernels.find(
+                "hopper_attention", "hopper_attention", (shape.fp8Kv() ? 14 : 6) * page + 2048)
             : kernels.find("prefill_attention", "prefill_attention", 2 * page);
   }
 
@@ -45,18 +48,30 @@ final class Attention {
         layer,
         pageBytes,
         qkv.bias(),
- qkv.columnScales(),
- qkv.rowScales(),
+        qkv.columnScales(),
+        qkv.rowScales(),
         heads.queryScale(),
         heads.keyScale(),
         Stream.bits(heads.epsilon()),
         heads.frequencies(),
- Stream.bits(1 / kv.key()),
- Stream.bits(1 / kv.value()));
+        Stream.bits(1 / kv.key()),
+        Stream.bits(1 / kv.value()));
     if (step.tiles() > 0) {
       long tiles = at.step + step.tilesOffset();
-      int blocks = step.tiles() * shape.kvHeads();
-      stream.launch(prefill, blocks, 1, at.narrow, at.wide, layer, pageBytes, tables, scale, valueScale, tiles);
+      int blocks = Math.min(step.tiles() * shape.kvHeads(), mostPrefillBlocks);
+      stream.launch(
+          prefill,
+          blocks,
+          1,
+          at.narrow,
+          at.wide,
+          layer,
+          pageBytes,
+          tables,
+          scale,
+          valueScale,
+          tiles,
+          step.tiles());
     }
     if (step.splits() > 0) {
       stream.launch(
@@ -69,7 +84,7 @@ final class Attention {
           pageBytes,
           tables,
           scale,
- valueScale,
+          valueScale,
           at.step + step.splitsOffset(),
           at.partials,
           at.arrivals);

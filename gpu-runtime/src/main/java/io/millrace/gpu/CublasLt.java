@@ -109,7 +109,7 @@ final class CublasLt {
 
   private Algorithm algorithm(
       cublasLtMatmulAlgo_t choice,
- cublasLtMatmulDescOpaque_t operation,
+      cublasLtMatmulDescOpaque_t operation,
       cublasLtMatrixLayoutOpaque_t a,
       cublasLtMatrixLayoutOpaque_t b,
       cublasLtMatrixLayoutOpaque_t c) {

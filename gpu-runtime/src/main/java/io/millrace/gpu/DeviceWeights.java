@@ -31,7 +31,13 @@ record DeviceWeights(
 
   /** What attention does with each head. */
   record Heads(
-      int layer, float scale, long queryScale, long keyScale, float epsilon, long frequencies, KvScales kvScales) {}
+      int layer,
+      float scale,
+      long queryScale,
+      long keyScale,
+      float epsilon,
+      long frequencies,
+      KvScales kvScales) {}
 
   static DeviceWeights place(FusedModel model, WeightPlacer placer) {
     int logitsWidth = model.shape().logitsWidth();
@@ -41,22 +47,28 @@ record DeviceWeights(
         embedding,
         placer.floats(model.positions()),
         model.layers().stream()
-            .map(layer -> layer(layer.attention(), layer.feedForward(), placer))
+            .map(layer -> layer(layer, layer.equals(model.layers().getLast()), placer))
             .toList(),
         norm(model.finalNorm(), placer),
         tied ? embedding : placer.vocabulary(model.head(), logitsWidth));
   }
 
-  private static Layer layer(SelfAttention attention, FeedForward block, WeightPlacer placer) {
+  /**
+   * The last feed-forward block is never rounded to FP8. Its errors go straight to the logits, and
+   * it runs only for sampled rows.
+   */
+  private static Layer layer(FusedModel.Layer layer, boolean last, WeightPlacer placer) {
+    SelfAttention attention = layer.attention();
+    FeedForward block = layer.feedForward();
     return new Layer(
         norm(attention.norm(), placer),
-        linear(attention.qkv(), placer),
+        linear(attention.qkv(), true, placer),
         heads(attention, attention.headNorms(), placer),
-        linear(attention.out(), placer),
+        linear(attention.out(), true, placer),
         norm(block.norm(), placer),
-        linear(block.up(), placer),
+        linear(block.up(), !last, placer),
         block.activation(),
-        linear(block.down(), placer));
+        linear(block.down(), !last, placer));
   }
 
   private static Heads heads(
@@ -68,11 +80,13 @@ record DeviceWeights(
         norms == null ? 0 : placer.scale(norms.key()),
         norms == null ? 0 : norms.epsilon(),
         placer.constants(attention.frequencies()),
- placer.kvScales(attention.layer()));
+        placer.kvScales(attention.layer()));
   }
 
-  private static Linear linear(FusedModel.Projection projection, WeightPlacer placer) {
-    return new Linear(placer.stacked(projection.weights()), placer.floats(projection.biases()));
+  private static Linear linear(
+      FusedModel.Projection projection, boolean roundable, WeightPlacer placer) {
+    return new Linear(
+        placer.stacked(projection.weights(), roundable), placer.floats(projection.biases()));
   }
 
   private static Norm norm(FusedModel.Norm norm, WeightPlacer placer) {

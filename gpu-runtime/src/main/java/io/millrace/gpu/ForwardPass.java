@@ -40,7 +40,8 @@ final class ForwardPass {
     List<Layer> layers = weights.layers();
     Layer first = layers.getFirst();
     between.embed(rows, weights);
-    between.normalize(rows, residual, 0, Unfinished.NOTHING, first.attentionNorm(), first.qkv().matrix());
+    between.normalize(
+        rows, residual, 0, Unfinished.NOTHING, first.attentionNorm(), first.qkv().matrix());
     for (int i = 0; i < layers.size(); i++) {
       Layer layer = layers.get(i);
       boolean last = i == layers.size() - 1;
@@ -54,11 +55,13 @@ final class ForwardPass {
           return;
         }
         residual = between.keep(step, at.keptResidual, residual, shape.hidden() * F32.bytes());
-        attended = between.keep(step, at.keptAttended, attended, shape.attendedWidth() * BF16.bytes());
+        attended =
+            between.keep(step, at.keptAttended, attended, shape.attendedWidth() * BF16.bytes());
       }
       attended = between.attendedFor(layer.out().matrix(), rows, attended);
       sums = contract(rows, attended, layer.out(), layer.up().matrix());
-      between.normalize(rows, residual, at.update, sums, layer.feedForwardNorm(), layer.up().matrix());
+      between.normalize(
+          rows, residual, at.update, sums, layer.feedForwardNorm(), layer.up().matrix());
       sums = expand(rows, layer.up(), layer.down().matrix());
       between.activate(rows, sums, layer);
       Matrix nextMatrix = last ? weights.head() : layers.get(i + 1).qkv().matrix();
@@ -97,7 +100,8 @@ final class ForwardPass {
 
   /** A block's first product, from {@link Workspace#normed} to {@link Workspace#wide}. */
   private Unfinished expand(int rows, Linear linear, Matrix next) {
-    return multiply(new Operands(at.wide, at.normed, rows, at.library), at.normedScales, linear, next);
+    return multiply(
+        new Operands(at.wide, at.normed, rows, at.library), at.normedScales, linear, next);
   }
 
   /** A block's second product, to {@link Workspace#update}. */

@@ -50,11 +50,11 @@ final class KernelCompiler {
             "--no-cache",
             "--device-as-default-execution-space",
             "-DHIDDEN=" + shape.hidden(),
- "-DINNER=" + shape.inner(),
+            "-DINNER=" + shape.inner(),
             "-DHEADS=" + shape.heads(),
             "-DKV_HEADS=" + shape.kvHeads(),
             "-DHEAD_WIDTH=" + shape.headWidth(),
- "-DFP8_KV=" + (shape.fp8Kv() ? 1 : 0));
+            "-DFP8_KV=" + (shape.fp8Kv() ? 1 : 0));
   }
 
   static Path userCache() {

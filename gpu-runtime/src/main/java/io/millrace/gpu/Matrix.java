@@ -10,8 +10,8 @@ import io.millrace.model.Precision;
  */
 record Matrix(long address, Precision precision, int outputs, int inputs, long scales) {
   Matrix(long address, Precision precision, int outputs, int inputs) {
- this(address, precision, outputs, inputs, 0);
-}
+    this(address, precision, outputs, inputs, 0);
+  }
 
   long bytes() {
     return (long) outputs * inputs * precision.bytes();

@@ -30,7 +30,14 @@ final class Products {
 
   Products(Resources resources, Kernels kernels) {
     library = new CublasLt(resources);
-    own = Map.of(Precision.BF16, ownKernels(kernels, "bf16"), Precision.F16, ownKernels(kernels, "f16"), Precision.F8_E4M3, ownKernels(kernels, "fp8"));
+    own =
+        Map.of(
+            Precision.BF16,
+            ownKernels(kernels, "bf16"),
+            Precision.F16,
+            ownKernels(kernels, "f16"),
+            Precision.F8_E4M3,
+            ownKernels(kernels, "fp8"));
   }
 
   /** Whether a product reads its rows in FP8, and leaves all scales to the kernel after it. */
@@ -48,7 +55,7 @@ final class Products {
           operands.out(),
           operands.in(),
           matrix.address(),
- matrix.scales(),
+          matrix.scales(),
           operands.rows(),
           matrix.inputs(),
           next == null ? 0 : next.address(),
@@ -96,9 +103,7 @@ final class Products {
   }
 
   private static boolean suitsOwnKernel(int rows, Matrix matrix) {
-    return rows <= MOST_OWN_ROWS
-        && matrix.outputs() % 16 == 0
-        && matrix.inputs() % 64 == 0;
+    return rows <= MOST_OWN_ROWS && matrix.outputs() % 16 == 0 && matrix.inputs() % 64 == 0;
   }
 
   private static Problem problem(Operands operands, Matrix matrix) {

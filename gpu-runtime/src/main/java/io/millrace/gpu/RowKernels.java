@@ -35,13 +35,25 @@ final class RowKernels {
     stream.launch(embed, rows, 1, at.residual, at.step, at.choices, table, weights.positions());
   }
 
-  /** Adds {@code update}, unless it is 0, and writes {@link Workspace#normed} for {@code reader}. */
+  /**
+   * Adds {@code update}, unless it is 0, and writes {@link Workspace#normed} for {@code reader}.
+   */
   void normalize(int rows, long residual, long update, Unfinished sums, Norm norm, Matrix reader) {
     Kernel wide = reader.precision() == Precision.F16 ? normToF16 : normToBf16;
     stream.launch(
         Products.readsFp8(rows, reader) ? normToFp8 : wide,
-        rows, 1, at.normed, at.normedScales, residual, update, sums.bias(), sums.columnScales(), sums.rowScales(),
-        norm.scale(), norm.shift(), Stream.bits(norm.epsilon()));
+        rows,
+        1,
+        at.normed,
+        at.normedScales,
+        residual,
+        update,
+        sums.bias(),
+        sums.columnScales(),
+        sums.rowScales(),
+        norm.scale(),
+        norm.shift(),
+        Stream.bits(norm.epsilon()));
   }
 
   /** From {@link Workspace#wide} to {@link Workspace#narrow}. */
@@ -58,7 +70,15 @@ final class RowKernels {
         fp8 ? activateToFp8 : activateToBf16,
         rows,
         fp8 ? 1 : Math.ceilDiv(width, 8 * activateToBf16.threads()),
-        at.narrow, at.narrowScales, at.wide, sums.bias(), sums.columnScales(), sums.rowScales(), width, gated, gelu);
+        at.narrow,
+        at.narrowScales,
+        at.wide,
+        sums.bias(),
+        sums.columnScales(),
+        sums.rowScales(),
+        width,
+        gated,
+        gelu);
   }
 
   /** Where attention's output is as {@code reader} takes it. */

@@ -8,7 +8,14 @@ import io.millrace.model.Precision;
  * @param inner the width between the two products of a feed-forward block
  */
 record Shape(
-    int layers, int hidden, int heads, int kvHeads, int headWidth, int inner, int vocabulary, boolean fp8Kv) {
+    int layers,
+    int hidden,
+    int heads,
+    int kvHeads,
+    int headWidth,
+    int inner,
+    int vocabulary,
+    boolean fp8Kv) {
   static final int PAGE_TOKENS = 64;
   static final int BF16_BYTES = 2;
 

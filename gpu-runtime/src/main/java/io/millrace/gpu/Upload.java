@@ -45,7 +45,13 @@ final class Upload {
     stream.launch(
         fillNormal,
         Math.toIntExact(Math.ceilDiv(count, fillNormal.threads())),
-        1, address, code(precision), count, seed, Stream.bits(mean), Stream.bits(RANDOM_DEVIATION));
+        1,
+        address,
+        code(precision),
+        count,
+        seed,
+        Stream.bits(mean),
+        Stream.bits(RANDOM_DEVIATION));
   }
 
   /** Fills an FP8 matrix and its scales from bf16 weights in device memory. */

@@ -5,18 +5,18 @@ import static io.millrace.model.Precision.F16;
 import static io.millrace.model.Precision.F32;
 import static io.millrace.model.Precision.F8_E4M3;
 
+import io.millrace.model.Fp8Tensor;
+import io.millrace.model.Model;
+import io.millrace.model.ModelException;
 import io.millrace.model.Precision;
 import io.millrace.model.Tensor;
 import io.millrace.model.Weight;
 import io.millrace.model.Weights;
 import io.millrace.model.Weights.KvScales;
-import io.millrace.model.Model;
-import io.millrace.model.ModelException;
-import io.millrace.model.Fp8Tensor;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -46,11 +46,13 @@ final class WeightPlacer {
     return block.bytes();
   }
 
-  /** It is in FP8 only if all its parts are. */
-  Matrix stacked(List<Weight> parts) {
+  /**
+   * It is in FP8 if all its parts are stored so, or if the model asks and it is {@code roundable}.
+   */
+  Matrix stacked(List<Weight> parts, boolean roundable) {
     int outputs = parts.stream().mapToInt(Weight::rows).sum();
     int inputs = parts.getFirst().columns();
-    if (!rounds && !parts.stream().allMatch(part -> storedFp8(part).isPresent())) {
+    if (!(rounds && roundable) && !parts.stream().allMatch(part -> storedFp8(part).isPresent())) {
       return new Matrix(place(parts, BF16, 0), BF16, outputs, inputs);
     }
     if (outputs % 16 != 0 || inputs % 16 != 0) {
@@ -62,7 +64,10 @@ final class WeightPlacer {
     long scales = base + block.reserve((long) outputs * Float.BYTES);
     long row = 0;
     for (Weight part : parts) {
-      placeFp8(part, new Matrix(address + row * inputs, F8_E4M3, part.rows(), inputs, scales + row * Float.BYTES));
+      placeFp8(
+          part,
+          new Matrix(
+              address + row * inputs, F8_E4M3, part.rows(), inputs, scales + row * Float.BYTES));
       row += part.rows();
     }
     return new Matrix(address, F8_E4M3, outputs, inputs, scales);

@@ -14,7 +14,10 @@ final class Workspace {
   final long normed;
   final long normedScales;
 
-  /** Queries, keys and values, then attention's output in FP8, and then the output of the feed-forward block's first product. */
+  /**
+   * Queries, keys and values, then attention's output in FP8, and then the output of the
+   * feed-forward block's first product.
+   */
   final long wide;
 
   /** The output of attention, and later of the activation. */

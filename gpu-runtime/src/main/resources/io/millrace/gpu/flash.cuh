@@ -169,10 +169,15 @@ struct TileQueries {
   INLINE void finish(const Flash& flash, bf16* out, float value_scale) const {
     UNROLLED for (int q = 0; q < 2; q++) {
       const float factor = __fdividef(value_scale, across_lanes<4>(flash.total[q], Sum()));
-      u32* to = (u32*)(out + ((u64)row[q] * HEADS + head[q]) * HEAD_WIDTH) + threadIdx.x % 4;
-      UNROLLED for (int n = 0; n < HEAD_WIDTH / 8; n++) {
-        const u32 pair = pack(flash.out[n][2 * q] * factor, flash.out[n][2 * q + 1] * factor);
-        if (real[q]) to[n * 4] = pair;
+      const int quarter = threadIdx.x % 4;
+      uint2* to = (uint2*)(out + ((u64)row[q] * HEADS + head[q]) * HEAD_WIDTH);
+      // Neighbours trade a pair, so that four lanes write a whole sector of 32 bytes.
+      UNROLLED for (int n = 0; n < HEAD_WIDTH / 8; n += 2) {
+        const u32 a = pack(flash.out[n][2 * q] * factor, flash.out[n][2 * q + 1] * factor);
+        const u32 b = pack(flash.out[n + 1][2 * q] * factor, flash.out[n + 1][2 * q + 1] * factor);
+        const u32 other = __shfl_xor_sync(ALL_LANES, quarter % 2 ? a : b, 1);
+        const uint2 four = quarter % 2 ? uint2{other, b} : uint2{a, other};
+        if (real[q]) to[(n + quarter % 2) * 2 + quarter / 2] = four;
       }
     }
   }

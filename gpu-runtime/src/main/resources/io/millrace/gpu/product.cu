@@ -4,12 +4,7 @@
 // FP8 weights are widened on the way, so rows stay in bf16 and need no scale.
 #include "fp8.cuh"
 
-constexpr int WARPS = 8;
-constexpr int THREADS = WARPS * 32;
 constexpr int OUTPUTS = 16;  // Of a block, whose warps share out the inputs.
-constexpr int DEPTH = 2;     // The spans that a warp has in flight.
-constexpr int RESIDENT_BLOCKS = 2;
-constexpr int LATE = 0;  // Of a multiprocessor, for 8 rows.
 constexpr int PREFETCH_BLOCKS = 256;
 constexpr int PREFETCH_BYTES = 4096;
 
@@ -21,9 +16,11 @@ INLINE uint4 eight_of(uint4 loaded, int part) {
   return {bf16_pair(a, 0), bf16_pair(a, 1), bf16_pair(b, 0), bf16_pair(b, 1)};
 }
 
+// A warp has DEPTH spans in flight.
+//
 // A sum does not depend on the order of its terms, so a lane gives mma eight neighbouring inputs
 // of both operands in place of the scattered ones that its layout names.
-template <int OCTETS, typename In, typename Weight, typename Out>
+template <int OCTETS, int WARPS, int DEPTH, typename In, typename Weight, typename Out>
 INLINE void product(Out* out, const In* in, const Weight* weight, const float* scales, int rows,
                     int inputs, const char* next, int next_bytes) {
   constexpr int PARTS = 2 / sizeof(Weight);  // How many times eight weights a load brings.
@@ -56,27 +53,26 @@ INLINE void product(Out* out, const In* in, const Weight* weight, const float* s
 
   UNROLLED for (int slot = 0; slot < DEPTH; slot++) load_weights(slot, slot * ROUND + warp * SPAN);
   await_previous();
-  if (!LATE) UNROLLED for (int slot = 0; slot < DEPTH; slot++) load_rows(slot, slot * ROUND + warp * SPAN);
+  UNROLLED for (int slot = 0; slot < DEPTH; slot++) load_rows(slot, slot * ROUND + warp * SPAN);
   float sums[OCTETS][4] = {};
   for (int first = warp * SPAN; first < inputs; first += DEPTH * ROUND) {
     UNROLLED for (int slot = 0; slot < DEPTH; slot++) {
       const int k = first + slot * ROUND;
       if (k >= inputs) break;
-      if (LATE) load_rows(0, k);
       UNROLLED for (int half = 0; half < 2; half++) {
         if (!within(k, half)) continue;
         UNROLLED for (int part = 0; part < PARTS; part++) {
           const uint4 upper = eight_of<Weight>(w[slot][half][0], part);
           const uint4 lower = eight_of<Weight>(w[slot][half][1], part);
           UNROLLED for (int octet = 0; octet < OCTETS; octet++) {
-            const uint4 row = x[LATE ? 0 : slot][half][octet][part];
+            const uint4 row = x[slot][half][octet][part];
             mma<In>(sums[octet], {upper.x, lower.x, upper.y, lower.y}, row.x, row.y);
             mma<In>(sums[octet], {upper.z, lower.z, upper.w, lower.w}, row.z, row.w);
           }
         }
       }
       load_weights(slot, k + DEPTH * ROUND);
-      if (!LATE) load_rows(slot, k + DEPTH * ROUND);
+      load_rows(slot, k + DEPTH * ROUND);
     }
   }
   release_next();  // Any sooner, and waiting blocks would crowd out working ones.
@@ -95,7 +91,7 @@ INLINE void product(Out* out, const In* in, const Weight* weight, const float* s
     }
   }
   __syncthreads();
-  for (int i = threadIdx.x; i < rows * OUTPUTS; i += THREADS) {
+  for (int i = threadIdx.x; i < rows * OUTPUTS; i += WARPS * 32) {
     const int row = i / OUTPUTS, output = i % OUTPUTS;
     float sum = 0;
     UNROLLED for (int part = 0; part < WARPS; part++) sum += of_warp[part][row][output];
@@ -103,16 +99,17 @@ INLINE void product(Out* out, const In* in, const Weight* weight, const float* s
   }
 }
 
-#define PRODUCT(ROWS, Weight, In, Out)                                                         \
-  KERNEL(THREADS, sizeof(Weight) == 1 ? RESIDENT_BLOCKS - ROWS / 16 * (RESIDENT_BLOCKS > 2) : 3 - ROWS / 16)                                                                              \
+// Some need telling to leave registers for a second block.
+#define PRODUCT(ROWS, Weight, In, Out, WARPS, DEPTH)                                           \
+  KERNEL(WARPS * 32, WARPS == 16 || sizeof(Weight) == 1 ? 2 : 0)                               \
   product_##ROWS##_##Weight(Out* out, const In* in, const Weight* weight, const float* scales, \
                             int rows, int inputs, const char* next, int next_bytes) {          \
-    product<ROWS / 8>(out, in, weight, scales, rows, inputs, next, next_bytes);                \
+    product<ROWS / 8, WARPS, DEPTH>(out, in, weight, scales, rows, inputs, next, next_bytes);  \
   }
 
-PRODUCT(8, bf16, bf16, bf16)
-PRODUCT(16, bf16, bf16, bf16)
-PRODUCT(8, fp8, bf16, bf16)
-PRODUCT(16, fp8, bf16, bf16)
-PRODUCT(8, f16, f16, float)
-PRODUCT(16, f16, f16, float)
+PRODUCT(8, bf16, bf16, bf16, 8, 2)
+PRODUCT(16, bf16, bf16, bf16, 8, 2)
+PRODUCT(8, fp8, bf16, bf16, 16, 1)
+PRODUCT(16, fp8, bf16, bf16, 8, 2)
+PRODUCT(8, f16, f16, float, 16, 1)
+PRODUCT(16, f16, f16, float, 8, 2)

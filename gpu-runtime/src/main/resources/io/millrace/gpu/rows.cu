@@ -87,7 +87,7 @@ INLINE void add_norm(Out* out, float* out_scales, float* residual, const bf16* u
 }
 
 #define ADD_NORM(Out)                                                                          \
-  KERNEL(THREADS, NORM_BLOCKS)                                                                              \
+  KERNEL(THREADS, NORM_BLOCKS)                                                                 \
   add_norm_##Out(Out* out, float* out_scales, float* residual, const bf16* update,             \
                  const float* bias, const float* column_scales, const float* row_scales,       \
                  const float* scale, const float* shift, float epsilon) {                      \

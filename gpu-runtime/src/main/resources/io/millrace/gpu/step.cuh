@@ -48,7 +48,8 @@ constexpr int QKV_WIDTH = (HEADS + 2 * KV_HEADS) * HEAD_WIDTH;
 // read shared memory without bank conflicts, so attention copies pages there as they are.
 //
 // In FP8 a head has half as many chunks, each of which interleaves eight numbers of its first half
-// with their counterparts in the second. The values' chunks still follow the keys'.
+// with their counterparts in the second. The values' chunks still follow the keys', which are
+// stored as their Hadamard transform.
 constexpr int PAGE_TOKENS = 64;
 constexpr int LINE_BYTES = 128;
 constexpr int PANELS = HEAD_WIDTH / 64;

@@ -7,7 +7,34 @@ constexpr int THREADS = 128;
 constexpr int HALF = HEAD_WIDTH / 2;
 constexpr int LANES = HALF / 8;  // Of a head. Each holds eight numbers of both halves.
 
-KERNEL(THREADS, 10)
+INLINE void butterfly(float& a, float& b) {
+  const float sum = a + b;
+  b = a - b;
+  a = sum;
+}
+
+// The Hadamard transform of a head, times the root of its width. Done to queries and keys alike, it
+// changes no score. It spreads a key's few large numbers over all, whose errors then partly cancel.
+INLINE void spread(Eight& low, Eight& high) {
+  UNROLLED for (int i = 0; i < 8; i++) butterfly(low.at[i], high.at[i]);
+  const auto within_half = [](Eight& x) {
+    UNROLLED for (int step = 1; step < 8; step *= 2) {
+      UNROLLED for (int i = 0; i < 8; i++) {
+        if (!(i & step)) butterfly(x.at[i], x.at[i + step]);
+      }
+    }
+    UNROLLED for (int step = 1; step < LANES; step *= 2) {
+      const float sign = threadIdx.x & step ? -1 : 1;
+      UNROLLED for (float& value : x.at) {
+        value = sign * value + __shfl_xor_sync(ALL_LANES, value, step);
+      }
+    }
+  };
+  within_half(low);
+  within_half(high);
+}
+
+KERNEL(THREADS, FP8_KV ? 8 : 10)
 store_kv(bf16* qkv, const Row* rows, char* layer, u64 page_bytes, const float* bias,
          const float* column_scales, const float* row_scales, const float* query_scale,
          const float* key_scale, float epsilon, const float* frequencies, float key_factor,
@@ -54,6 +81,12 @@ store_kv(bf16* qkv, const Row* rows, char* layer, u64 page_bytes, const float* b
       low.at[i] = a * cosine - b * sine;
       high.at[i] = b * cosine + a * sine;
     }
+  }
+
+  if constexpr (FP8_KV) {
+    Eight spread_low = low * rsqrtf(HEAD_WIDTH), spread_high = high * rsqrtf(HEAD_WIDTH);
+    spread(spread_low, spread_high);
+    if (!is_value) low = spread_low, high = spread_high;
   }
 
   if (place != head || row.page < 0) return;

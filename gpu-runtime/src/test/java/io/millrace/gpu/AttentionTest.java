@@ -71,7 +71,13 @@ class AttentionTest {
       Arrays.setAll(tables, _ -> IntStream.range(0, PAGES).map(_ -> free.removeLast()).toArray());
       float[][] qkv = new float[4][];
       int count = CONTEXT * shape.qkvWidth();
-      Arrays.setAll(qkv, _ -> fp8 ? Workbench.fp8Gaussians(random, count) : Workbench.gaussians(random, count));
+      Arrays.setAll(
+          qkv,
+          _ -> fp8 ? Workbench.fp8Gaussians(random, count) : Workbench.gaussians(random, count));
+
+      if (fp8) {
+        Arrays.stream(qkv).forEach(rows -> simplifyKeys(shape, rows));
+      }
 
       int[] done = new int[4];
       for (int[] chunks : STEPS) {
@@ -81,6 +87,22 @@ class AttentionTest {
           done[i] += chunks[i];
         }
         assertStep(bench, shape, attention, step, qkv);
+      }
+    }
+  }
+
+  /** Leaves each key three numbers, such that its Hadamard transform is exact in FP8. */
+  private static void simplifyKeys(Shape shape, float[] qkv) {
+    int width = shape.headWidth();
+    Random random = new Random(width);
+    for (int row = 0; row < qkv.length; row += shape.qkvWidth()) {
+      for (int head = 0; head < shape.kvHeads(); head++) {
+        int key = row + (shape.heads() + head) * width;
+        Arrays.fill(qkv, key, key + width, 0);
+        for (int i = 0; i < 3; i++) {
+          float size = (float) Math.sqrt(width) / (1 << i);
+          qkv[key + random.nextInt(width)] = random.nextBoolean() ? size : -size;
+        }
       }
     }
   }
@@ -96,7 +118,10 @@ class AttentionTest {
       rows += slice.tokens().length;
     }
     bench.poison(bench.workspace.narrow, 2L * rows * shape.attendedWidth());
-    attention.launch(bench.describe(step), new DeviceWeights.Heads(1, SCALE, 0, 0, 0, 0, KV_SCALES), Unfinished.NOTHING);
+    attention.launch(
+        bench.describe(step),
+        new DeviceWeights.Heads(1, SCALE, 0, 0, 0, 0, KV_SCALES),
+        Unfinished.NOTHING);
     float[] actual = bench.readBf16(bench.workspace.narrow, rows * shape.attendedWidth());
 
     int row = 0;

@@ -26,7 +26,12 @@ class PerplexityTest {
     double both = perplexity(model.with(new Quantization(true, true)), slices, sliceTokens);
     System.out.printf(
         "Perplexity in steps of %s: float32 %.3f, bf16 %.3f; FP8 weights %+.2f%%, KV %+.2f%%, both %+.2f%%%n",
-        steps, prose.perplexity(), plain, 100 * (weights / plain - 1), 100 * (kv / plain - 1), 100 * (both / plain - 1));
+        steps,
+        prose.perplexity(),
+        plain,
+        100 * (weights / plain - 1),
+        100 * (kv / plain - 1),
+        100 * (both / plain - 1));
 
     assertThat(plain).isCloseTo(prose.perplexity(), withinPercentage(0.5));
     assertThat(new double[] {weights, kv, both}).doesNotContain(plain);

@@ -57,7 +57,13 @@ class ProductsTest {
       float[] rowsIn = Workbench.fp8Gaussians(random, MOST_ROWS * inputs);
       float[] scales = Workbench.gaussians(random, outputs);
       long out = bench.resources.allocate(2L * MOST_ROWS * outputs, "a product");
-      Matrix matrix = new Matrix(upload(bench, weights, F8_E4M3), F8_E4M3, outputs, inputs, bench.resources.allocate(4L * outputs, "scales"));
+      Matrix matrix =
+          new Matrix(
+              upload(bench, weights, F8_E4M3),
+              F8_E4M3,
+              outputs,
+              inputs,
+              bench.resources.allocate(4L * outputs, "scales"));
       bench.write(matrix.scales(), MemorySegment.ofArray(scales));
       Products products = new Products(bench.resources, new Kernels(bench.resources, SHAPE));
 
