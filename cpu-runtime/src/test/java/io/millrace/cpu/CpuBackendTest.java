@@ -18,7 +18,8 @@ class CpuBackendTest extends BackendContract {
 
   @Test
   void aRequestForFp8IsRefused() {
-    for (Quantization wanted : List.of(new Quantization(true, false), new Quantization(false, true))) {
+    for (Quantization wanted :
+        List.of(new Quantization(true, false), new Quantization(false, true))) {
       assertThatThrownBy(() -> backend().load(TinyModels.load("llama").with(wanted), 0))
           .isInstanceOf(DeviceException.class)
           .hasMessageContaining("FP8");

@@ -87,6 +87,7 @@ final class KvPool implements KvMemory.Cuda {
   }
 
   /** Waits for the copies under way, and refuses later ones. */
+  @SuppressWarnings("LockNotBeforeTry") // Getting the lock is the whole of the wait.
   synchronized void retire() {
     closed = true;
     holds.writeLock().lock();
