@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens ports on libfabric. */
 public final class FabricTransport implements Transport {
+  /** The most that one read moves. */
+  public static final long PIECE_BYTES = Piece.MAX_BYTES;
+
   private static final Path BOOT_ID = Path.of("/proc/sys/kernel/random/boot_id");
   private static final Path HOST_NAME = Path.of("/proc/sys/kernel/hostname");
 
