@@ -3,11 +3,14 @@ package io.millrace.cli.bench;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.EngineFlags;
 import io.millrace.cli.ServerOptions;
+import io.millrace.job.JobOptions;
 import io.millrace.job.JobSettings;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import org.apache.flink.configuration.Configuration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -17,8 +20,20 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 /** {@code millrace bench}. */
-@Command(name = "bench", description = "Measures latency and throughput.", sortOptions = false)
+@Command(
+    name = "bench",
+    description = "Measures latency and throughput.",
+    sortOptions = false,
+    subcommands = SchedulerCommand.class)
 public final class BenchCommand implements Runnable {
+  /** The settings that a floor depends on. */
+  private static final Set<String> MODEL_KEYS =
+      Set.of(
+          JobOptions.MODEL.key(),
+          JobOptions.QUANTIZE.key(),
+          JobOptions.KV_CACHE_DTYPE.key(),
+          JobOptions.RANDOM_WEIGHTS.key());
+
   @Spec private CommandSpec command;
   @Mixin private ServerOptions server;
   @Mixin private WorkloadOptions shape;
@@ -29,57 +44,84 @@ public final class BenchCommand implements Runnable {
   private boolean alone;
 
   @Mixin private EngineFlags engine;
+  @Mixin private CeilingOptions hardware;
 
   @Option(
       names = "--seed",
       paramLabel = "N",
-      description = "Chooses the prompts. Change it to avoid those that a server has cached.")
+      description = "Chooses prompts and arrivals. Change it to avoid what a server has cached.")
   private long seed;
 
   @Option(names = "--json", paramLabel = "FILE", description = "Also write the figures here.")
   private @Nullable Path jsonFile;
+
+  @Option(
+      names = "--plot",
+      paramLabel = "FILE",
+      description = "Draw latency against throughput here, as SVG.")
+  private @Nullable Path plotFile;
 
   public BenchCommand() {}
 
   @Override
   public void run() {
     List<Workload> workloads = shape.workloads();
-    try (Target target = openTarget()) {
-      measure(target, workloads).requireNoFailure();
-    }
-  }
-
-  private Target openTarget() {
+    List<Prompt> real = shape.realPrompts();
+    Optional<Ceilings> ceilings = hardware.given();
     Configuration config = engine.toConfiguration();
     if (alone) {
-      return new EngineTarget(JobSettings.from(config));
+      try (var target = new EngineTarget(JobSettings.from(config), real)) {
+        Optional<Ceilings> known = ceilings.or(() -> CeilingOptions.ofDevice(target.device()));
+        measure(target, workloads, real, floor(config, known));
+      }
+    } else {
+      requireOnlyDescription(config, ceilings.isPresent());
+      try (var target = new EndpointTarget(server.client())) {
+        measure(target, workloads, real, floor(config, ceilings));
+      }
     }
-    if (!config.keySet().isEmpty()) {
-      throw new CommandException("A running server's engine cannot be changed. Add --engine.");
-    }
-    return new EndpointTarget(server.client());
   }
 
-  private Report measure(Target target, List<Workload> workloads) {
+  private static void requireOnlyDescription(Configuration config, boolean hasCeilings) {
+    if (!MODEL_KEYS.containsAll(config.keySet()) || (!config.keySet().isEmpty() && !hasCeilings)) {
+      throw new CommandException(
+          "A running server's engine cannot be changed. Add --engine. To only compare the server"
+              + " with a floor, give --card, --model and the model's number formats.");
+    }
+    if (hasCeilings && !config.contains(JobOptions.MODEL)) {
+      throw new CommandException("A server's floor depends on its model. Add --model.");
+    }
+  }
+
+  private static @Nullable Floor floor(Configuration config, Optional<Ceilings> ceilings) {
+    return ceilings
+        .map(known -> new Floor(ModelCost.of(JobSettings.from(config).model()), known))
+        .orElse(null);
+  }
+
+  private void measure(
+      Target target, List<Workload> workloads, List<Prompt> real, @Nullable Floor floor) {
     PrintWriter out = command.commandLine().getOut();
-    Load load = new Load(target, new Prompts(seed), System::nanoTime);
-    List<Measurement> measurements = new ArrayList<>();
-    Report report = new Report(target.describe(), seed, measurements);
+    Load load = new Load(target, new Prompts(seed, real), seed, System::nanoTime);
+    Report report = new Report(target.describe(), seed, floor, new ArrayList<>());
+    Table table = new Table(floor != null);
     save(report);
     out.println(report.target());
-    out.println(Report.heading());
+    out.println(table.heading());
     for (Workload workload : workloads) {
-      measurements.add(load.measure(workload));
-      out.println(Report.row(measurements.getLast()));
+      out.println(table.row(report.add(load.measure(workload))));
       save(report);
     }
-    return report;
+    report.requireNoFailure();
   }
 
   /** Early and often: a bad path fails at once, and an interrupted run keeps what it has. */
   private void save(Report report) {
     if (jsonFile != null) {
-      report.write(jsonFile);
+      Output.json(jsonFile, report);
+    }
+    if (plotFile != null) {
+      Output.text(plotFile, Plot.of(report.target(), report.figures()));
     }
   }
 }

@@ -1,11 +1,9 @@
 package io.millrace.cli.bench;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.millrace.cli.OpenAiClient;
-import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** The whole path of any server with OpenAI's /v1/completions and vLLM's {@code ignore_eos}. */
@@ -30,10 +28,10 @@ final class EndpointTarget implements Target {
   }
 
   @Override
-  public int stream(int[] prompt, int outputTokens, Runnable onToken) {
+  public int stream(Prompt prompt, int outputTokens, Runnable onToken) {
     AtomicInteger generated = new AtomicInteger();
     client.stream(
-        "/v1/completions",
+        prompt instanceof Prompt.Chat ? "/v1/chat/completions" : "/v1/completions",
         request(prompt, outputTokens),
         chunk -> {
           for (int i = tokensIn(chunk.at("/choices/0")); i > 0; i--) {
@@ -51,25 +49,30 @@ final class EndpointTarget implements Target {
     client.close();
   }
 
-  private ObjectNode request(int[] prompt, int outputTokens) {
+  private ObjectNode request(Prompt prompt, int outputTokens) {
     ObjectNode request =
         JsonNodeFactory.instance
             .objectNode()
             .put("model", model)
             .put("max_tokens", outputTokens)
             .put("temperature", 0)
-            .put("ignore_eos", true)
             .put("return_token_ids", true)
             .put("stream", true);
     request.putObject("stream_options").put("include_usage", true);
-    ArrayNode ids = request.putArray("prompt");
-    Arrays.stream(prompt).forEach(ids::add);
-    return request;
+    return switch (prompt) {
+      case Prompt.Tokens(int[] ids) -> request.putPOJO("prompt", ids).put("ignore_eos", true);
+      case Prompt.Text(String text) -> request.put("prompt", text);
+      case Prompt.Chat(var messages) -> request.putPOJO("messages", messages);
+    };
   }
 
   private static int tokensIn(JsonNode choice) {
     if (choice.path("token_ids").isArray()) {
       return choice.get("token_ids").size();
+    }
+    if (choice.has("delta")) {
+      // A chat stream opens with a chunk that has only the role.
+      return choice.at("/delta/content").asText("").isEmpty() ? 0 : 1;
     }
     boolean onlyEnds =
         choice.hasNonNull("finish_reason") && choice.path("text").asText("").isEmpty();

@@ -7,64 +7,82 @@ import io.millrace.engine.Generation;
 import io.millrace.engine.Part;
 import io.millrace.engine.backend.Sampling;
 import io.millrace.job.JobSettings;
+import io.millrace.model.ModelFolder;
 import io.millrace.operators.Seat;
+import io.millrace.text.ChatTemplate;
+import io.millrace.text.Tokenizer;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** One worker's engine with nothing around it: no HTTP, Kafka, Flink or text. */
 final class EngineTarget implements Target {
-  private record Stream(AtomicInteger left, Runnable onToken, CompletableFuture<Void> ended) {}
+  private record Stream(
+      Generation generation,
+      AtomicInteger count,
+      Runnable onToken,
+      CompletableFuture<Void> ended) {}
 
   private final Map<Long, Stream> streams = new ConcurrentHashMap<>();
+  private final Map<Prompt, int[]> encoded = new HashMap<>();
   private final AtomicLong tickets = new AtomicLong();
-  private final CompletableFuture<Void> failure = new CompletableFuture<>();
+  private final Set<Integer> endTokens;
   private final Seat seat;
   private final Engine engine;
-  private final String description;
+  private final String model;
+  private final String device;
+  private volatile @Nullable CommandException failure;
 
-  EngineTarget(JobSettings settings) {
+  /** {@code realPrompts} are all that it will be sent, and are encoded before any clock starts. */
+  EngineTarget(JobSettings settings, List<Prompt> realPrompts) {
+    model = settings.model().name();
+    ModelFolder folder = ModelFolder.resolve(model);
+    endTokens = folder.generation().endTokens();
+    if (!realPrompts.isEmpty()) {
+      try (Tokenizer tokenizer = Tokenizer.load(folder.path())) {
+        ChatTemplate template = ChatTemplate.load(folder.path()).orElse(null);
+        realPrompts.forEach(prompt -> encoded.put(prompt, encode(prompt, tokenizer, template)));
+      }
+    }
     seat = Seat.take(settings.worker().device(), List.of());
-    description =
-        "%s on %s, the engine alone"
-            .formatted(settings.model().name(), seat.load(settings.model()).deviceName());
+    device = seat.load(settings.model()).deviceName();
     engine =
         seat.startEngine(settings.model(), settings.worker(), events -> events.forEach(this::hear));
   }
 
+  String device() {
+    return device;
+  }
+
   @Override
   public String describe() {
-    return description;
+    return "%s on %s, the engine alone".formatted(model, device);
   }
 
   @Override
-  public int stream(int[] prompt, int outputTokens, Runnable onToken) {
+  public int stream(Prompt prompt, int outputTokens, Runnable onToken) {
     long ticket = tickets.getAndIncrement();
-    var stream = new Stream(new AtomicInteger(outputTokens), onToken, new CompletableFuture<>());
+    Generation generation =
+        prompt instanceof Prompt.Tokens(int[] ids)
+            ? greedy(ids, outputTokens, Set.of())
+            : greedy(Objects.requireNonNull(encoded.get(prompt)), outputTokens, endTokens);
+    var stream = new Stream(generation, new AtomicInteger(), onToken, new CompletableFuture<>());
     streams.put(ticket, stream);
     try {
-      var generation = new Generation(prompt, outputTokens, Sampling.GREEDY, Set.of(), false, "");
+      requireAlive();
       engine.submit(ticket, generation, Part.WHOLE, false);
-      CompletableFuture.anyOf(stream.ended(), failure).join();
-      return outputTokens;
+      stream.ended().join();
+      requireAlive();
+      return stream.count().get();
     } finally {
       streams.remove(ticket);
-    }
-  }
-
-  private void hear(Event event) {
-    if (event instanceof Event.Failed(Throwable cause)) {
-      failure.completeExceptionally(new CommandException("The engine failed: " + cause));
-    } else if (event instanceof Event.Token token && streams.containsKey(token.ticket())) {
-      Stream stream = streams.get(token.ticket());
-      stream.onToken().run();
-      if (stream.left().decrementAndGet() == 0) {
-        stream.ended().complete(null);
-      }
     }
   }
 
@@ -72,5 +90,42 @@ final class EngineTarget implements Target {
   public void close() {
     engine.close();
     seat.close();
+  }
+
+  static Generation greedy(int[] prompt, int outputTokens, Set<Integer> endTokens) {
+    return new Generation(prompt, outputTokens, Sampling.GREEDY, endTokens, false, "");
+  }
+
+  private static int[] encode(Prompt prompt, Tokenizer tokenizer, @Nullable ChatTemplate template) {
+    return switch (prompt) {
+      case Prompt.Tokens(int[] ids) -> ids;
+      case Prompt.Text(String text) -> tokenizer.encode(text, true);
+      case Prompt.Chat(var messages) -> {
+        if (template == null) {
+          throw new CommandException("The model has no chat template. Give prompts, not messages.");
+        }
+        yield tokenizer.encode(template.render(messages, Map.of()), false);
+      }
+    };
+  }
+
+  private void hear(Event event) {
+    if (event instanceof Event.Failed(Throwable cause)) {
+      failure = new CommandException("The engine failed: " + cause);
+      streams.values().forEach(stream -> stream.ended().complete(null));
+    } else if (event instanceof Event.Token(long ticket, int token)) {
+      Stream stream = Objects.requireNonNull(streams.get(ticket));
+      stream.onToken().run();
+      if (stream.generation().endsWith(token, stream.count().incrementAndGet())) {
+        stream.ended().complete(null);
+      }
+    }
+  }
+
+  private void requireAlive() {
+    CommandException cause = failure;
+    if (cause != null) {
+      throw cause;
+    }
   }
 }

@@ -6,13 +6,14 @@ interface Target extends AutoCloseable {
   String describe();
 
   /**
-   * Generates {@code outputTokens} greedily, past any end token, and returns when that is over. A
-   * failure is an unchecked exception whose message gives the cause.
+   * Generates up to {@code outputTokens} greedily, and returns when that is over. An end token ends
+   * the answer to a real prompt only. A failure is an unchecked exception whose message gives the
+   * cause.
    *
    * @param onToken to be called as each token arrives, from any one thread, before this returns
    * @return how many tokens were generated
    */
-  int stream(int[] prompt, int outputTokens, Runnable onToken);
+  int stream(Prompt prompt, int outputTokens, Runnable onToken);
 
   @Override
   void close();

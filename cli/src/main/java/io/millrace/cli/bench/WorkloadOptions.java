@@ -1,6 +1,10 @@
 package io.millrace.cli.bench;
 
 import io.millrace.cli.CommandException;
+import io.millrace.cli.bench.Workload.Arrivals;
+import io.millrace.cli.bench.Workload.Pace;
+import io.millrace.cli.bench.Workload.Streams;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -9,42 +13,56 @@ import picocli.CommandLine.Option;
 
 /** The flags that say what to measure. Lists give several workloads; one value serves for all. */
 final class WorkloadOptions {
+  private static final int TOKENS = 128;
+  private static final int ARRIVAL_SECONDS = 30;
+  private static final int LEAST_REQUESTS = 8;
+
   @Option(
       names = "--input-tokens",
       split = ",",
-      defaultValue = "128",
       paramLabel = "N",
-      description = "The length of each prompt (default: ${DEFAULT-VALUE}).")
-  private List<Integer> inputTokens;
+      description = "The length of each random prompt (default: 128).")
+  private @Nullable List<Integer> inputTokens;
+
+  @Option(
+      names = "--prompts",
+      paramLabel = "FILE",
+      description = "Real prompts instead: JSON Lines, each with \"prompt\" or \"messages\".")
+  private @Nullable Path promptFile;
 
   @Option(
       names = "--output-tokens",
       split = ",",
-      defaultValue = "128",
       paramLabel = "N",
-      description = "The length of each answer (default: ${DEFAULT-VALUE}).")
-  private List<Integer> outputTokens;
+      description = "The length of each answer; with --prompts, its limit (default: 128).")
+  private @Nullable List<Integer> outputTokens;
 
   @Option(
       names = "--concurrency",
       split = ",",
-      defaultValue = "1",
       paramLabel = "N",
-      description = "Requests under way at once (default: ${DEFAULT-VALUE}).")
-  private List<Integer> concurrency;
+      description = "Requests under way at once (default: 1).")
+  private @Nullable List<Integer> concurrency;
+
+  @Option(
+      names = "--rate",
+      split = ",",
+      paramLabel = "R",
+      description = "Poisson arrivals instead: the mean number of requests a second.")
+  private @Nullable List<Double> rate;
 
   @Option(
       names = "--requests",
       split = ",",
       paramLabel = "N",
-      description = "Timed requests in each workload (default: 4 a stream, and at least 8).")
+      description = "Timed requests (default: 4 a stream or 30 s of arrivals, and at least 8).")
   private @Nullable List<Integer> requests;
 
   @Option(
       names = "--warmup",
       split = ",",
       paramLabel = "N",
-      description = "Untimed requests before each workload (default: 1 a stream).")
+      description = "Untimed requests before them (default: 1 a stream or 1 s of arrivals).")
   private @Nullable List<Integer> warmup;
 
   @Option(
@@ -53,50 +71,71 @@ final class WorkloadOptions {
   private boolean repeatPrompt;
 
   List<Workload> workloads() {
+    if (concurrency != null && rate != null) {
+      throw new CommandException("Give either --concurrency or --rate, not both.");
+    }
+    if (inputTokens != null && promptFile != null) {
+      throw new CommandException("Give either --input-tokens or --prompts, not both.");
+    }
     int count =
-        Stream.of(inputTokens, outputTokens, concurrency, requests, warmup)
-            .mapToInt(values -> values == null ? 1 : values.size())
+        Stream.of(inputTokens, outputTokens, concurrency, rate, requests, warmup)
+            .mapToInt(values -> values == null ? 1 : Math.max(1, values.size()))
             .max()
             .orElseThrow();
-    return IntStream.range(0, Math.max(1, count))
-        .mapToObj(index -> workload(index, count))
-        .toList();
+    return IntStream.range(0, count).mapToObj(index -> workload(new Place(index, count))).toList();
   }
 
-  private Workload workload(int index, int count) {
-    int streams = pick("--concurrency", concurrency, index, count);
-    int timed = requests == null ? Math.max(8, 4 * streams) : pick("--requests", requests, index, count);
-    if (timed < streams) {
-      throw new CommandException(
-          "--requests is %d, too few to fill a --concurrency of %d.".formatted(timed, streams));
+  List<Prompt> realPrompts() {
+    return promptFile == null ? List.of() : PromptFile.read(promptFile);
+  }
+
+  private Workload workload(Place place) {
+    if (rate != null) {
+      double mean = place.in("--rate", rate);
+      if (!(mean >= 0.001 && mean <= 100_000)) {
+        throw new CommandException("--rate must be from 0.001 to 100000, but is " + mean + ".");
+      }
+      return workload(
+          place, new Arrivals(mean), (int) (ARRIVAL_SECONDS * mean), (int) Math.ceil(mean));
     }
+    int streams = place.count("--concurrency", concurrency, 1, 1);
+    Workload workload = workload(place, new Streams(streams), 4 * streams, streams);
+    if (workload.requests() < streams) {
+      throw new CommandException(
+          "--requests is %d, too few to fill a --concurrency of %d."
+              .formatted(workload.requests(), streams));
+    }
+    return workload;
+  }
+
+  private Workload workload(Place place, Pace pace, int usualRequests, int usualWarmup) {
     return new Workload(
-        pick("--input-tokens", inputTokens, index, count),
-        pick("--output-tokens", outputTokens, index, count),
-        streams,
-        timed,
-        warmup == null ? streams : atLeast(0, "--warmup", at("--warmup", warmup, index, count)),
+        promptFile == null ? place.count("--input-tokens", inputTokens, TOKENS, 1) : null,
+        place.count("--output-tokens", outputTokens, TOKENS, 1),
+        pace,
+        place.count("--requests", requests, Math.max(LEAST_REQUESTS, usualRequests), 1),
+        place.count("--warmup", warmup, usualWarmup, 0),
         repeatPrompt);
   }
 
-  private static int pick(String flag, List<Integer> values, int index, int count) {
-    return atLeast(1, flag, at(flag, values, index, count));
-  }
-
-  private static int at(String flag, List<Integer> values, int index, int count) {
-    if (values.isEmpty() || (values.size() != 1 && values.size() != count)) {
-      throw new CommandException(
-          "%s has %d values for %d workloads. Give it one, or one for each."
-              .formatted(flag, values.size(), count));
+  /** Where one workload's values are in the lists. */
+  private record Place(int index, int workloads) {
+    <T> T in(String flag, List<T> values) {
+      if (values.size() != 1 && values.size() != workloads) {
+        throw new CommandException(
+            "%s has %d values for %d workloads. Give it one, or one for each."
+                .formatted(flag, values.size(), workloads));
+      }
+      return values.get(values.size() == 1 ? 0 : index);
     }
-    return values.get(values.size() == 1 ? 0 : index);
-  }
 
-  private static int atLeast(int least, String flag, int value) {
-    if (value < least) {
-      throw new CommandException(
-          "%s must be at least %d, but is %d.".formatted(flag, least, value));
+    int count(String flag, @Nullable List<Integer> values, int usual, int least) {
+      int value = values == null ? usual : in(flag, values);
+      if (value < least) {
+        throw new CommandException(
+            "%s must be at least %d, but is %d.".formatted(flag, least, value));
+      }
+      return value;
     }
-    return value;
   }
 }

@@ -8,9 +8,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.millrace.cli.CommandException;
 import io.millrace.cli.ScriptedEndpoint;
+import io.millrace.testkit.TinyModels;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,6 +44,68 @@ class BenchCommandTest {
       assertThat(second.get("completed").asInt()).isEqualTo(4);
       assertThat(second.at("/second_token_ms/p99").isNumber()).isTrue();
       assertThat(second.get("between_tokens_ms").isNull()).isTrue();
+    }
+  }
+
+  @Test
+  void aRepeatedPromptIsTheSameThroughoutItsWorkloadAndNoFurther() throws IOException {
+    try (var server = new ScriptedEndpoint(_ -> events(TOKEN, "[DONE]"))) {
+      bench(server, "--repeat-prompt --output-tokens 1 --requests 2,3 --warmup 1,0");
+
+      assertThat(server.requests).hasSize(6);
+      assertThat(server.requests.subList(0, 3)).containsOnly(server.requests.getFirst());
+      assertThat(server.requests.subList(3, 6))
+          .containsOnly(server.requests.getLast())
+          .doesNotContain(server.requests.getFirst());
+    }
+  }
+
+  @Test
+  void realPromptsAreSentInTurnAndMayEndEarly() throws IOException {
+    Path prompts =
+        Files.writeString(
+            folder.resolve("prompts.jsonl"),
+            """
+            {"prompt": "Once"}
+
+            {"messages": [{"role": "user", "content": "Hi"}]}
+            """);
+    String role = "{'choices':[{'delta':{'role':'assistant','content':''}}]}";
+    String chat = events(role, "{'choices':[{'delta':{'content':'a'}}]}", "[DONE]");
+    try (var server =
+        new ScriptedEndpoint(ask -> ask.has("messages") ? chat : events(TOKEN, END, "[DONE]"))) {
+      bench(server, "--requests 2 --warmup 1 --prompts " + prompts);
+
+      assertThat(server.requests).hasSize(3).noneMatch(request -> request.has("ignore_eos"));
+      assertThat(server.requests.get(1).at("/messages/0/content").asText()).isEqualTo("Hi");
+      assertThat(server.requests.get(2).get("prompt").asText()).isEqualTo("Once");
+      assertThat(figures().at("/measurements/0/output_tokens").asInt()).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void aBadLineOfPromptsIsNamed() throws IOException {
+    Path file = folder.resolve("prompts.jsonl");
+    for (String line : List.of("Once", "{} {}", "{\"prompt\": 1}", "{\"messages\": [1]}", "[]")) {
+      Files.writeString(file, "{\"prompt\": \"Once\"}\n" + line);
+      assertThatThrownBy(() -> PromptFile.read(file))
+          .isInstanceOf(CommandException.class)
+          .hasMessageStartingWith("Line 2 of " + file);
+    }
+  }
+
+  @Test
+  void aServersFloorIsShownOnlyWhenItsModelAndCardAreGiven() throws IOException {
+    try (var server = new ScriptedEndpoint(_ -> events(TOKEN, "[DONE]"))) {
+      Path plot = folder.resolve("plot.svg");
+      bench(server, "--output-tokens 1 --rate 1000 --requests 2 --plot " + plot);
+      assertThat(table.toString()).contains("1000/s").doesNotContain("floor");
+      assertThat(figures().at("/measurements/0/workload/rate").asDouble()).isEqualTo(1000);
+      assertThat(plot).content().contains("128 in, 1 out");
+
+      bench(server, "--output-tokens 1 --card H200 --model " + TinyModels.folder("llama"));
+      assertThat(table.toString()).contains("share of the floor");
+      assertThat(figures().at("/measurements/0/floor_share/first_token").asDouble()).isPositive();
     }
   }
 
@@ -80,6 +144,12 @@ class BenchCommandTest {
           .hasMessageContaining("at least 1");
       assertThatThrownBy(() -> bench(server, "--concurrency 8 --requests 2"))
           .hasMessageContaining("too few");
+      assertThatThrownBy(() -> bench(server, "--concurrency 8 --rate 2"))
+          .hasMessageContaining("not both");
+      assertThatThrownBy(() -> bench(server, "--rate NaN")).hasMessageContaining("--rate must");
+      assertThatThrownBy(() -> bench(server, "--card H100")).hasMessageContaining("Add --model");
+      assertThatThrownBy(() -> bench(server, "--memory-gbs 40")).hasMessageContaining("both");
+      assertThatThrownBy(() -> bench(server, "--prompt-lookup")).hasMessageContaining("--engine");
       assertThat(server.requests).isEmpty();
     }
   }
