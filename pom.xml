@@ -193,7 +193,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>@${maven.multiModuleProjectDirectory}/jvm.options -Xmx3g</argLine>
+            <argLine>"@${maven.multiModuleProjectDirectory}/jvm.options" -Xmx3g</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <millrace.root>${maven.multiModuleProjectDirectory}</millrace.root>

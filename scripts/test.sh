@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/toolchain.sh
 source scripts/toolchain.sh
 
+need_maven
 need_python scripts/requirements.txt
 
 sources() {
@@ -18,4 +19,4 @@ ruff format --check .
 ruff check .
 sources '*.py' | xargs -0 mypy --strict --ignore-missing-imports
 
-maven --no-transfer-progress -Plint clean verify "$@"
+locked pom.xml maven --no-transfer-progress -Plint clean verify "$@"

@@ -20,13 +20,35 @@ fail() {
   exit 1
 }
 
-# Installs conda packages in $tools/$1.
+# Runs a command in a subshell that holds a lock on the path $1.
+locked() {
+  (
+    flock 9
+    "${@:2}"
+  ) 9<"$1"
+}
+
+# Runs the command $2, which installs, unless the command $1 finds the tool. Two launchers that
+# start together install once.
+need() {
+  "$1" && return
+  mkdir -p "$tools"
+  locked "$tools" install_unless_found "$@" || true
+  "$1"
+}
+
+install_unless_found() {
+  "$1" || "$2"
+}
+
+# Installs conda packages as $tools/$1. That link appears only once they are whole.
 from_conda() {
   [[ -n $conda_client ]] || return 1
   say "installing $1 from conda-forge in $tools"
-  rm -rf "${tools:?}/$1"
-  "$conda_client" create --yes --quiet --prefix "$tools/$1" \
-    --override-channels --channel conda-forge "${@:2}" >&2
+  rm -rf "$tools/$1.conda"
+  "$conda_client" create --yes --quiet --prefix "$tools/$1.conda" \
+    --override-channels --channel conda-forge "${@:2}" >&2 &&
+    ln -sfn "$1.conda" "$tools/$1"
 }
 
 # Installs the package called $1 by apt, or $2 by dnf.
@@ -48,11 +70,12 @@ from_temurin() {
   local sha256=987387933b64b9833846dee373b640440d3e1fd48a04804ec01a6dbf718e8ab8
   local archive=$tools/temurin.tar.gz
   say "downloading Temurin 25 to $tools"
-  mkdir -p "$tools/temurin" &&
+  mkdir -p "$tools/temurin.part" &&
     curl --fail --location --progress-bar --output "$archive" \
       "$release/OpenJDK25U-jdk_x64_linux_hotspot_25.0.2_10.tar.gz" &&
     sha256sum --check --quiet <<<"$sha256  $archive" &&
-    tar --extract --file "$archive" --directory "$tools/temurin" --strip-components 1 &&
+    tar --extract --file "$archive" --directory "$tools/temurin.part" --strip-components 1 &&
+    mv "$tools/temurin.part" "$tools/temurin" &&
     rm "$archive"
 }
 
@@ -69,11 +92,13 @@ find_jdk() {
   return 1
 }
 
-need_jdk() {
-  find_jdk && return
+install_jdk() {
   from_conda jdk openjdk=25 || from_system openjdk-25-jdk-headless java-25-openjdk-devel ||
-    from_temurin || true
-  find_jdk || fail "JDK 25 could not be installed. Install it and set JAVA_HOME."
+    from_temurin
+}
+
+need_jdk() {
+  need find_jdk install_jdk || fail "JDK 25 could not be installed. Install it and set JAVA_HOME."
 }
 
 # The system's library comes first, since on AWS that is the one built for the EFA driver.
@@ -89,24 +114,37 @@ find_libfabric() {
   return 1
 }
 
+install_libfabric() {
+  from_conda libfabric libfabric || from_system libfabric1 libfabric
+}
+
 need_libfabric() {
-  find_libfabric && return
-  from_conda libfabric libfabric || from_system libfabric1 libfabric || true
-  find_libfabric || fail "libfabric could not be installed. Install it and set MILLRACE_LIBFABRIC."
+  need find_libfabric install_libfabric ||
+    fail "libfabric could not be installed. Install it and set MILLRACE_LIBFABRIC."
+}
+
+find_maven() {
+  mvn=$(command -v mvn || command -v "$tools/maven/bin/mvn")
+}
+
+install_maven() {
+  from_conda maven maven || from_system maven maven
+}
+
+need_maven() {
+  need find_maven install_maven ||
+    fail "Maven could not be installed. Install it and put mvn on the PATH."
 }
 
 maven() {
-  local PATH=$tools/maven/bin:$PATH
-  command -v mvn >/dev/null || from_conda maven maven || from_system maven maven ||
-    fail "Maven could not be installed. Install it and put mvn on the PATH."
-  mvn --batch-mode "${java_trust[@]}" "$@"
+  "$mvn" --batch-mode "${java_trust[@]}" "$@"
 }
 
 # Makes a virtual environment with the packages in the file $1, and puts it first on the PATH.
 need_python() {
   local venv=$tools/venv python=python3
   if ! cmp --silent "$1" "$venv/requirements.txt"; then
-    if ! $python -c 'import ensurepip, tomllib' 2>/dev/null; then
+    if ! "$python" -c 'import ensurepip, tomllib' 2>/dev/null; then
       if from_conda python python=3.12; then
         python=$tools/python/bin/python3
       else
@@ -114,7 +152,7 @@ need_python() {
       fi
     fi
     say "installing the Python test tools in $venv"
-    $python -m venv --clear "$venv"
+    "$python" -m venv --clear "$venv"
     "$venv/bin/pip" install --quiet --requirement "$1"
     cp "$1" "$venv/requirements.txt"
   fi

@@ -129,6 +129,6 @@ final class ServeCommand implements Callable<Integer> {
         deployment.url(),
         deployment.url(),
         body,
-        apiKey == null ? "" : " -H \"Authorization: Bearer $MILLRACE_API_KEY\"");
+        apiKey == null ? "" : " -H 'Authorization: Bearer YOUR_KEY'");
   }
 }

@@ -11,7 +11,11 @@ public final class ServerOptions {
       description = "The server's address (default: ${DEFAULT-VALUE}).")
   private String url = "http://127.0.0.1:8000";
 
-  @Option(names = "--api-key", paramLabel = "KEY", description = "The server's bearer token.")
+  @Option(
+      names = "--api-key",
+      paramLabel = "KEY",
+      defaultValue = "${env:MILLRACE_API_KEY}",
+      description = "The server's bearer token. Default: MILLRACE_API_KEY.")
   private @Nullable String apiKey;
 
   public OpenAiClient client() {

@@ -19,6 +19,7 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
@@ -55,6 +56,7 @@ class RequestsTest {
   void nothingIsLeftAndTheJobHasNotRestarted() {
     http.awaitIdle();
     assertThat(http.metric("numRestarts")).isZero();
+    assertThat(http.metric("kv_transfer_failures_total")).isZero();
   }
 
   @Test
@@ -193,6 +195,19 @@ class RequestsTest {
         .extracting(result -> Kafka.json(result).path("finish_reason").asText())
         .filteredOn("cancelled"::equals)
         .hasSizeGreaterThan(290);
+  }
+
+  @Test
+  void aRequestFromAClockThatRunsAheadCanBeCancelled() {
+    byte[] body =
+        Kafka.bytes(completion("Count:", "max_tokens", 250, "ignore_eos", true, "stream", true));
+    long ahead = System.currentTimeMillis() + 600_000;
+    kafka.send(new ProducerRecord<>(TOPICS.requests(), null, ahead, "ahead".getBytes(UTF_8), body));
+    kafka.first(TOPICS.tokens(), "ahead");
+
+    kafka.send(TOPICS.control(), "ahead", null);
+
+    assertThat(kafka.result("ahead").path("finish_reason").asText()).isEqualTo("cancelled");
   }
 
   @Test

@@ -2,6 +2,7 @@ package io.millrace.cli;
 
 import static io.millrace.cli.Kafka.TOPICS;
 import static io.millrace.testkit.GreedyOracle.GPT2;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -21,6 +22,7 @@ import org.apache.flink.runtime.testutils.MiniClusterResourceConfiguration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.test.junit5.InjectMiniCluster;
 import org.apache.flink.test.junit5.MiniClusterExtension;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -38,6 +40,7 @@ class RestartTest {
     try (var served = Served.start(folder, "model=" + GPT2, "layout=split", "decode=2")) {
       served.kafka().request("done", Http.completion("Hi", "max_tokens", 1));
       served.kafka().result("done");
+      served.kafka().send(TOPICS.control(), "overtaken", null);
       begin(served.kafka());
     }
     try (var served = Served.start(folder, "model=" + GPT2, "layout=shared")) {
@@ -46,6 +49,16 @@ class RestartTest {
       assertThat(served.http().metric("recomputed_tokens_total", "restore"))
           .isEqualTo(CASE.promptTokens().length);
       assertThat(served.http().metric("generated_tokens_total")).isEqualTo(NEW_TOKENS);
+
+      byte[] body = Kafka.bytes(Http.completion("Hi", "max_tokens", 900, "ignore_eos", true));
+      long longAgo = System.currentTimeMillis() - 600_000;
+      served
+          .kafka()
+          .send(
+              new ProducerRecord<>(
+                  TOPICS.requests(), null, longAgo, "overtaken".getBytes(UTF_8), body));
+      assertThat(served.kafka().result("overtaken").path("finish_reason").asText())
+          .isEqualTo("cancelled");
     }
   }
 
@@ -61,10 +74,11 @@ class RestartTest {
 
     @Test
     void itOutlivesATaskManager(@InjectMiniCluster MiniCluster cluster) throws Exception {
-      try (var broker = EmbeddedBroker.start(0, folder);
+      try (var broker = EmbeddedBroker.start(0, folder.resolve("kafka"));
           var kafka = new Kafka(broker.bootstrapServers())) {
         Configuration config = Served.config("model=" + GPT2, "memory-share=0.4");
         config.addAll(clusterConfig().set(JobOptions.BOOTSTRAP_SERVERS, broker.bootstrapServers()));
+        config.setString("execution.checkpointing.dir", folder.toUri().toString());
         var environment = StreamExecutionEnvironment.getExecutionEnvironment(config);
         MillraceJob.define(environment);
         var job = environment.executeAsync();

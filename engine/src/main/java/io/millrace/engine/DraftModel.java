@@ -35,21 +35,26 @@ record DraftModel(Runner runner, Limits limits) implements Drafter {
     return guesses;
   }
 
-  /** Computes the draft's KV for all but the last known token. */
+  /** Computes the draft's KV for all but the last two tokens, as after a run of good guesses. */
   private void catchUp(Sequence sequence) {
-    int last = sequence.known() - 1;
+    int last = sequence.known() - 2;
     for (int from = sequence.drafted; from < last; from += limits.stepTokens()) {
       int to = Math.min(last, from + limits.stepTokens());
       int[] tokens = Arrays.copyOfRange(sequence.tokens(), from, to);
       run(List.of(new Slice(tokens, from, sequence.pages, null)));
     }
-    sequence.drafted = last;
+    sequence.drafted = Math.max(sequence.drafted, last);
   }
 
   private static Slice next(Sequence sequence, int[] guesses, int round) {
-    int position = sequence.drafted++;
-    int token = round == 0 ? sequence.tokens()[position] : guesses[round - 1];
-    return new Slice(new int[] {token}, position, sequence.pages, sequence.generation.sampling());
+    // The last known token is computed even if it was guessed, to sample after it.
+    int position = Math.min(sequence.drafted, sequence.known() - 1 + round);
+    int[] tokens =
+        round == 0
+            ? Arrays.copyOfRange(sequence.tokens(), position, sequence.known())
+            : new int[] {guesses[round - 1]};
+    sequence.drafted = position + tokens.length;
+    return new Slice(tokens, position, sequence.pages, sequence.generation.sampling());
   }
 
   private int[] run(List<Slice> slices) {

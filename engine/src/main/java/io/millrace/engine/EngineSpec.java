@@ -8,15 +8,24 @@ import org.jspecify.annotations.Nullable;
 /**
  * What an engine runs, and how.
  *
+ * @param maxSequences how many run at once; at most {@code stepTokens}
  * @param draftTokens the most tokens guessed ahead in a step; 0 for no speculation
  * @param draft the model that guesses, on the same device, or null to look guesses up in the prompt
  */
 public record EngineSpec(
     LoadedModel model,
-    Limits limits,
+    int stepTokens,
+    int maxSequences,
+    int contextTokens,
     boolean prefixCache,
     int draftTokens,
     @Nullable LoadedModel draft) {
+
+  /** Guesses are slices too, so a step may have more of them than there are sequences. */
+  Limits limits() {
+    int forGuesses = draftTokens == 0 ? 0 : Math.min(stepTokens, Speculation.CHEAP_ROWS);
+    return new Limits(stepTokens, Math.max(maxSequences, forGuesses), contextTokens);
+  }
 
   /** Each has a KV pool and a workspace of its own. */
   List<LoadedModel> models() {
@@ -24,6 +33,8 @@ public record EngineSpec(
   }
 
   Drafter openDrafter(int pages) {
-    return draft == null ? new PromptLookup() : new DraftModel(draft.open(limits, pages), limits);
+    return draft == null
+        ? new PromptLookup()
+        : new DraftModel(draft.open(limits(), pages), limits());
   }
 }

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class Scheduler {
   private final KvLayout layout;
   private final Limits limits;
+  private final int maxSequences;
   private final boolean caching;
   private final PagePool pool;
   private final Speculation speculation;
@@ -35,6 +36,7 @@ final class Scheduler {
   Scheduler(EngineSpec spec, int pages, Drafter drafter, EngineStats stats) {
     layout = spec.model().kvLayout();
     limits = spec.limits();
+    maxSequences = spec.maxSequences();
     caching = spec.prefixCache();
     pool = new PagePool(pages);
     speculation = new Speculation(drafter, spec.draftTokens(), limits, layout);
@@ -148,7 +150,7 @@ final class Scheduler {
    * always ends, and cannot deadlock with a decode worker that holds room for it.
    */
   private boolean admit(Sequence sequence, Step step) {
-    if (running.size() >= limits.sequences()) {
+    if (running.size() >= maxSequences) {
       return false;
     }
     int[] cached = caching ? sequence.cachedPages(pool) : new int[0];

@@ -12,7 +12,7 @@ import java.util.List;
  */
 record Speculation(Drafter drafter, int draftTokens, Limits limits, KvLayout layout) {
   /** Beyond this many rows, a step is no longer cheap to extend. */
-  private static final int CHEAP_ROWS = 64;
+  static final int CHEAP_ROWS = 64;
 
   /** How many guesses each of these may have in the next step. */
   int allowance(Collection<Sequence> running) {

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.engine.EngineStats.Count;
 import io.millrace.engine.backend.DeviceException;
-import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Sampling;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,9 +18,7 @@ import org.junit.jupiter.api.Timeout;
 
 @Timeout(30)
 class EngineTest {
-  private static final Limits LIMITS = new Limits(16, 4, 64);
-
-  private final EngineSpec spec = new EngineSpec(new HashingModel(), LIMITS, true, 0, null);
+  private final EngineSpec spec = new EngineSpec(new HashingModel(), 16, 4, 64, true, 0, null);
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private final Engine engine = Engine.start(spec, 16, events::addAll);
 
@@ -92,7 +89,7 @@ class EngineTest {
 
   @Test
   void aPerfectDraftModelHasEveryGuessAccepted() throws InterruptedException {
-    var drafting = new EngineSpec(spec.model(), LIMITS, false, 3, spec.model());
+    var drafting = new EngineSpec(spec.model(), 16, 1, 64, false, 3, spec.model());
     try (var speculating = Engine.start(drafting, 16, events::addAll)) {
       speculating.submit(1, generation(20, 41, false), Part.WHOLE, false);
       for (int i = 0; i < 41; i++) {

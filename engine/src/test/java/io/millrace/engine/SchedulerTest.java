@@ -3,7 +3,6 @@ package io.millrace.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.EngineStats.Count;
-import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.Runner;
 import io.millrace.engine.backend.Sampling;
 import java.lang.foreign.MemorySegment;
@@ -186,17 +185,19 @@ class SchedulerTest {
 
     Side(Random random) {
       var model = new HashingModel();
-      var limits = new Limits(random.nextInt(1, 40), random.nextInt(1, 16), CONTEXT);
+      int stepTokens = random.nextInt(1, 40);
       var spec =
           new EngineSpec(
               model,
-              limits,
+              stepTokens,
+              Math.min(stepTokens, random.nextInt(1, 16)),
+              CONTEXT,
               random.nextBoolean(),
               random.nextInt(4),
               random.nextBoolean() ? model : null);
       int pages = CONTEXT / HashingModel.PAGE_TOKENS + random.nextInt(16);
       scheduler = new Scheduler(spec, pages, spec.openDrafter(pages), stats);
-      runner = model.open(limits, pages);
+      runner = model.open(spec.limits(), pages);
       stepper = new Stepper(scheduler, runner, stats);
     }
 

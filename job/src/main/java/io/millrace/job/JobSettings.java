@@ -76,11 +76,21 @@ public record JobSettings(
         config.get(JobOptions.DEVICE),
         optionalCount(config, JobOptions.KV_CACHE_TOKENS),
         share,
-        count(config, JobOptions.MAX_SEQUENCES),
+        maxSequences(config),
         optionalCount(config, JobOptions.STEP_TOKENS),
         config.get(JobOptions.PREFIX_CACHE),
         draftTokens(config),
         config.getOptional(JobOptions.DRAFT_MODEL).map(draft -> suited(draft, model)).orElse(null));
+  }
+
+  /** Each running sequence takes a token of every step. */
+  private static int maxSequences(ReadableConfig config) {
+    int sequences = count(config, JobOptions.MAX_SEQUENCES);
+    int most = Objects.requireNonNullElse(optionalCount(config, JobOptions.STEP_TOKENS), sequences);
+    if (sequences > most && config.getOptional(JobOptions.MAX_SEQUENCES).isPresent()) {
+      throw invalid(JobOptions.MAX_SEQUENCES, sequences, "at most step-tokens, " + most);
+    }
+    return Math.min(sequences, most);
   }
 
   private static int draftTokens(ReadableConfig config) {
@@ -120,11 +130,7 @@ public record JobSettings(
           "equal to decode, %d, in the shared layout".formatted(decode));
     }
     return new Workers(
-        prefill,
-        decode,
-        shared,
-        count(config, JobOptions.MAX_SEQUENCES),
-        config.get(JobOptions.PREFIX_CACHE));
+        prefill, decode, shared, maxSequences(config), config.get(JobOptions.PREFIX_CACHE));
   }
 
   private static FabricSettings fabric(ReadableConfig config) {

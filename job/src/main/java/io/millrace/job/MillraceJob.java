@@ -101,6 +101,12 @@ public final class MillraceJob {
     if (!SHUFFLE.equals(environment.getConfiguration().get(shuffle))) {
       throw new JobException("Set %s to %s on the cluster".formatted(shuffle.key(), SHUFFLE));
     }
+    var checkpoints = CheckpointingOptions.CHECKPOINTS_DIRECTORY;
+    if (environment.getConfiguration().getOptional(checkpoints).isEmpty()) {
+      // Without it Flink keeps at most 5 MiB of state, which the live prompts outgrow under load.
+      throw new JobException(
+          "Set %s to a folder that every process reaches".formatted(checkpoints.key()));
+    }
     environment.setBufferTimeout(0);
     if (!environment.getCheckpointConfig().isCheckpointingEnabled()) {
       environment.enableCheckpointing(CHECKPOINT_INTERVAL.toMillis());

@@ -36,6 +36,7 @@ class SettingsTest {
     "memory-share=1.5,                     at most 1",
     "draft-tokens=3,                       set one of prompt-lookup and draft-model",
     "draft-model=openai-community/gpt2,    a model of 50257 token ids",
+    "max-sequences=9 step-tokens=8,        'at most step-tokens, 8'",
     "lease=1s,                             3 s or more",
     "kv-cache-token=64,                    millrace.kv-cache-token is not a setting"
   })

@@ -22,7 +22,10 @@ final class Admission {
   private static final float LEAST_TEMPERATURE = 1e-5f;
 
   /** Text is seldom longer than this for each of its tokens. */
-  private static final int CHARACTERS_PER_TOKEN = 8;
+  private static final int CHARACTERS_PER_TOKEN = 5;
+
+  /** Up to this length, an exact count is worth its time. */
+  private static final int QUICK_CHARACTERS = 50_000;
 
   private final ModelSettings model;
   private final ModelText text;
@@ -118,8 +121,11 @@ final class Admission {
 
   /** Tries the start of a long text first, so that one far too long does not hold others up. */
   private int[] encode(String prompt, boolean addSpecialTokens) {
-    long hopeless = 2L * model.contextTokens();
-    for (long end = hopeless * CHARACTERS_PER_TOKEN; end < prompt.length(); end *= 2) {
+    // Cutting a text can add a few tokens at the cut.
+    long hopeless = model.contextTokens() + 64L;
+    for (long end = Math.max(QUICK_CHARACTERS, hopeless * CHARACTERS_PER_TOKEN);
+        end < prompt.length();
+        end *= 2) {
       String start = prompt.substring(0, prompt.offsetByCodePoints((int) end - 1, 1));
       int tokens = text.tokenizer().encode(start, false).length;
       if (tokens > hopeless) {

@@ -31,8 +31,10 @@ public final class PrefillOperator extends WorkerOperator<Work> {
         emit(start);
       }
       case Work.Cancel cancel -> {
-        computing.remove(cancel.ticket());
-        release(cancel.ticket());
+        // Once the last pages are described, it is for decode to release them.
+        if (computing.remove(cancel.ticket()) != null) {
+          engine.release(cancel.ticket());
+        }
         emit(cancel);
       }
       case Work.Probe probe -> emit(new Work.Probe(probe.lane(), probe.router(), port.address()));
@@ -59,14 +61,11 @@ public final class PrefillOperator extends WorkerOperator<Work> {
   void onSignal(Signal signal) {
     switch (signal) {
       case Signal.Renew(int decode) -> leases.renew(decode);
-      case Signal.Release(long ticket, String decode) ->
-          signal(decode, new Signal.Released(ticket, release(ticket)));
+      case Signal.Release(long ticket, String decode) -> {
+        engine.release(ticket);
+        signal(decode, new Signal.Released(ticket, leases.end(ticket)));
+      }
       default -> throw new IllegalArgumentException("Not for prefill: " + signal);
     }
-  }
-
-  private boolean release(long ticket) {
-    engine.release(ticket);
-    return leases.end(ticket);
   }
 }

@@ -2,6 +2,7 @@ package io.millrace.operators;
 
 import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.SequencedMap;
 import java.util.function.LongSupplier;
 
@@ -12,6 +13,8 @@ final class RecentCancellations {
 
   private record Cancellation(long sentMillis, long heardNanos) {}
 
+  private record Saved(String id, long sentMillis) {}
+
   private final LongSupplier nanos;
   private final SequencedMap<String, Cancellation> recent = new LinkedHashMap<>();
 
@@ -20,7 +23,9 @@ final class RecentCancellations {
   }
 
   void remember(String id, long sentMillis) {
-    recent.putLast(id, new Cancellation(sentMillis, nanos.getAsLong()));
+    Cancellation earlier = recent.get(id);
+    long latest = earlier == null ? sentMillis : Math.max(sentMillis, earlier.sentMillis());
+    recent.putLast(id, new Cancellation(latest, nanos.getAsLong()));
     forgetOld();
   }
 
@@ -29,6 +34,19 @@ final class RecentCancellations {
     forgetOld();
     Cancellation cancellation = recent.get(id);
     return cancellation != null && cancellation.sentMillis() >= sentMillis;
+  }
+
+  /** For a checkpoint: CBOR of each id and its timestamp, the oldest first. */
+  List<byte[]> save() {
+    forgetOld();
+    return recent.entrySet().stream()
+        .map(entry -> Cbor.write(new Saved(entry.getKey(), entry.getValue().sentMillis())))
+        .toList();
+  }
+
+  void restore(byte[] bytes) {
+    Saved saved = Cbor.read(bytes, Saved.class);
+    remember(saved.id(), saved.sentMillis());
   }
 
   private void forgetOld() {

@@ -28,7 +28,8 @@ public final class RouteOperator extends FabricOperator<Order, Work> {
   private final ModelSettings model;
   private final Workers workers;
   private final Replies replies;
-  private transient ListState<byte[]> state;
+  private transient ListState<byte[]> liveState;
+  private transient ListState<byte[]> cancelledState;
   private transient List<byte[]> restored;
   private transient Ledger ledger;
   private transient RecentCancellations cancellations;
@@ -44,15 +45,24 @@ public final class RouteOperator extends FabricOperator<Order, Work> {
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
-    var descriptor = new ListStateDescriptor<>("live", BytePrimitiveArraySerializer.INSTANCE);
-    state = context.getOperatorStateStore().getListState(descriptor);
+    liveState = list(context, "live");
+    cancelledState = list(context, "cancelled");
     restored = new ArrayList<>();
-    state.get().forEach(restored::add);
+    liveState.get().forEach(restored::add);
+    cancellations = new RecentCancellations(System::nanoTime);
+    cancelledState.get().forEach(cancellations::restore);
+  }
+
+  private static ListState<byte[]> list(StateInitializationContext context, String name)
+      throws Exception {
+    var descriptor = new ListStateDescriptor<>(name, BytePrimitiveArraySerializer.INSTANCE);
+    return context.getOperatorStateStore().getListState(descriptor);
   }
 
   @Override
   public void snapshotState(StateSnapshotContext context) throws Exception {
-    state.update(
+    cancelledState.update(cancellations.save());
+    liveState.update(
         ledger.live().stream()
             .map(live -> SavedRequest.write(model.name(), live.request()))
             .toList());
@@ -61,7 +71,6 @@ public final class RouteOperator extends FabricOperator<Order, Work> {
   @Override
   void start() {
     ledger = new Ledger(workers);
-    cancellations = new RecentCancellations(System::nanoTime);
     readiness = new Readiness(model, workers, System::nanoTime);
     openPort(null);
     getMetricGroup().gauge("requests_live", () -> ledger.live().size());
@@ -79,9 +88,13 @@ public final class RouteOperator extends FabricOperator<Order, Work> {
       }
       case Order.Cancel(String id, long sentMillis) -> {
         cancellations.remember(id, sentMillis);
-        ledger.live().stream()
-            .filter(live -> live.request().replyTo().id().equals(id))
-            .forEach(this::forwardCancellation);
+        for (Ledger.Entry live : ledger.live()) {
+          if (live.request().replyTo().id().equals(id)) {
+            // What is live already is cancelled whatever its sender's clock says.
+            cancellations.remember(id, live.request().sentMillis());
+            forwardCancellation(live);
+          }
+        }
       }
     }
   }

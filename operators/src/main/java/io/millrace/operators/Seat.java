@@ -6,7 +6,6 @@ import io.millrace.engine.Event;
 import io.millrace.engine.PoolSize;
 import io.millrace.engine.backend.Backend;
 import io.millrace.engine.backend.DeviceException;
-import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.LoadedModel;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -87,15 +86,23 @@ public final class Seat implements AutoCloseable {
   public Engine startEngine(
       ModelSettings model, WorkerSettings worker, Consumer<List<Event>> listener) {
     LoadedModel loaded = load(model);
-    int stepTokens = Objects.requireNonNullElse(worker.stepTokens(), loaded.preferredStepTokens());
-    var limits =
-        new Limits(stepTokens, Math.min(worker.maxSequences(), stepTokens), model.contextTokens());
+    int stepTokens =
+        Objects.requireNonNullElse(
+            worker.stepTokens(), Math.max(loaded.preferredStepTokens(), worker.maxSequences()));
     long usable =
         backend.name().equals("cpu")
             ? CPU_CACHE_TOKENS
-            : (long) limits.sequences() * limits.contextTokens();
+            : (long) worker.maxSequences() * model.contextTokens();
     LoadedModel draft = worker.draftModel() == null ? null : load(model.named(worker.draftModel()));
-    var spec = new EngineSpec(loaded, limits, worker.prefixCache(), worker.draftTokens(), draft);
+    var spec =
+        new EngineSpec(
+            loaded,
+            stepTokens,
+            worker.maxSequences(),
+            model.contextTokens(),
+            worker.prefixCache(),
+            worker.draftTokens(),
+            draft);
     var size = new PoolSize(spec, worker.memoryShare());
     int pages =
         worker.kvCacheTokens() == null ? size.upTo(usable) : size.exactly(worker.kvCacheTokens());

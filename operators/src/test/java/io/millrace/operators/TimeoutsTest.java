@@ -3,6 +3,7 @@ package io.millrace.operators;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
+import java.util.HexFormat;
 import org.junit.jupiter.api.Test;
 
 class TimeoutsTest {
@@ -38,6 +39,18 @@ class TimeoutsTest {
     assertThat(cancellations.cover("b", 0)).isFalse();
     pass(RecentCancellations.MEMORY.plusSeconds(1));
     assertThat(cancellations.cover("a", 1_000)).isFalse();
+  }
+
+  @Test
+  void cancellationsAreSavedInTheStoredForm() {
+    byte[] stored = HexFormat.of().parseHex("bf62696461616a73656e744d696c6c69731903e8ff");
+    var cancellations = new RecentCancellations(() -> now);
+
+    cancellations.restore(stored);
+    cancellations.remember("a", 5);
+
+    assertThat(cancellations.cover("a", 1_000)).isTrue();
+    assertThat(cancellations.save()).containsExactly(stored);
   }
 
   @Test

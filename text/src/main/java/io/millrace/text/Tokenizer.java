@@ -64,14 +64,6 @@ public final class Tokenizer implements AutoCloseable {
     return text.toString();
   }
 
-  /**
-   * The UTF-8 length of the longest token, special ones included. A prompt with more characters
-   * than this times the context limit can be refused without encoding it.
-   */
-  public int longestTokenBytes() {
-    return vocabulary.longestTokenBytes();
-  }
-
   Vocabulary vocabulary() {
     return vocabulary;
   }

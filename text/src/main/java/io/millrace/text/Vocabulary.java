@@ -24,13 +24,10 @@ final class Vocabulary {
   private final Spelling spelling;
   private final byte[] bytes;
   private final int[] starts;
-  private final int longestTokenBytes;
 
   private Vocabulary(Spelling spelling, List<String> tokens, JsonNode addedTokens) {
-    int longest = 0;
     for (JsonNode added : addedTokens) {
       String content = added.path("content").asText();
-      longest = Math.max(longest, spelling.bytes(content).length);
       put(tokens, added.path("id").asInt(-1), added.path("special").asBoolean() ? "" : content);
     }
     ByteArrayOutputStream packed = new ByteArrayOutputStream();
@@ -38,11 +35,9 @@ final class Vocabulary {
     for (int id = 0; id < tokens.size(); id++) {
       packed.writeBytes(spelling.bytes(tokens.get(id)));
       starts[id + 1] = packed.size();
-      longest = Math.max(longest, starts[id + 1] - starts[id]);
     }
     this.spelling = spelling;
     this.bytes = packed.toByteArray();
-    this.longestTokenBytes = longest;
   }
 
   /** Streams through a tokenizer.json, so that the merges, its largest part, are never built. */
@@ -97,10 +92,6 @@ final class Vocabulary {
 
   int byteAt(int token, int index) {
     return Byte.toUnsignedInt(bytes[starts[token] + index]);
-  }
-
-  int longestTokenBytes() {
-    return longestTokenBytes;
   }
 
   boolean dropsLeadingSpace() {

@@ -72,12 +72,6 @@ class TokenizerTest {
         .isEqualTo("The");
   }
 
-  @Test
-  void knowsItsLongestToken() {
-    assertThat(tokenizer(GPT2).longestTokenBytes()).isEqualTo(128);
-    assertThat(tokenizer(SENTENCE_PIECE).longestTokenBytes()).isEqualTo("<added>".length());
-  }
-
   @ParameterizedTest
   @ValueSource(ints = {0xD83E, 0xDDA9})
   void refusesHalfASurrogatePair(int half) {

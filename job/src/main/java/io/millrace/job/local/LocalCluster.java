@@ -7,6 +7,7 @@ import io.millrace.operators.Workers;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -128,7 +129,12 @@ public abstract sealed class LocalCluster implements AutoCloseable
     var graph = environment.getStreamGraph();
     graph.setJobName(MillraceJob.NAME);
     try {
-      job = client.submitJob(graph.getJobGraph()).get();
+      CompletableFuture<JobID> submitted = client.submitJob(graph.getJobGraph());
+      while (!submitted.isDone()) {
+        revive(!ran);
+        Thread.sleep(50);
+      }
+      job = submitted.get();
     } catch (ExecutionException e) {
       throw ended(e);
     }
