@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Reproduces the GPU figures of docs/performance.md, on Llama 3.1 8B's shape with random weights.
 # Usage: benchmarks/gpu.sh [peer] [bf16] [fp8] [split]
+# Set CARD=h200 on that card, for the shares of its floor.
 # Needs python3 with tokenizers, and for the peer PyTorch and transformers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -38,7 +39,7 @@ bf16() {
     --concurrency "128,224,1,1" --requests "2048,224,8,12" --warmup "0,0,1,2")
   "$millrace" bench --engine "${shape[@]}" "${workloads[@]}"
   start
-  "$millrace" bench --url "$url" "${shape[@]}" "${workloads[@]}"
+  "$millrace" bench --url "$url" --card "${CARD:-h100}" "${shape[@]}" "${workloads[@]}"
   "$millrace" bench --url "$url" --seed 1 --repeat-prompt \
     --input-tokens 7000 --output-tokens 2 --requests 50 --warmup 50
   stop
@@ -47,7 +48,7 @@ bf16() {
 fp8() {
   local flags=(--quantize fp8 --kv-cache-dtype fp8 --max-sequences 512)
   start "${flags[@]}"
-  "$millrace" bench --url "$url" "${shape[@]}" "${flags[@]}" \
+  "$millrace" bench --url "$url" --card "${CARD:-h100}" "${shape[@]}" "${flags[@]}" \
     --input-tokens 32,1000,2048,128,7000 --output-tokens 32,1000,128,128,8 \
     --concurrency 128,480,448,1,1 --requests 2048,480,448,8,12 --warmup 0,0,0,1,2
   stop
