@@ -12,6 +12,7 @@ server=
 trap 'stop; rm -rf "$work"' EXIT
 python3 benchmarks/shape.py "$work/llama-3.1-8b-shape"
 shape=(--model "$work/llama-3.1-8b-shape" --random-weights --device cuda --max-model-len 8192)
+floor=(--model "$work/llama-3.1-8b-shape" --card "${CARD:-h100}")
 
 start() {
   "$millrace" serve "${shape[@]}" --port 0 --kafka-port 0 "$@" >"$work/serve.log" &
@@ -39,16 +40,16 @@ bf16() {
     --concurrency "128,224,1,1" --requests "2048,224,8,12" --warmup "0,0,1,2")
   "$millrace" bench --engine "${shape[@]}" "${workloads[@]}"
   start
-  "$millrace" bench --url "$url" --card "${CARD:-h100}" "${shape[@]}" "${workloads[@]}"
+  "$millrace" bench --url "$url" "${floor[@]}" "${workloads[@]}"
   "$millrace" bench --url "$url" --seed 1 --repeat-prompt \
     --input-tokens 7000 --output-tokens 2 --requests 50 --warmup 50
   stop
 }
 
 fp8() {
-  local flags=(--quantize fp8 --kv-cache-dtype fp8 --max-sequences 512)
-  start "${flags[@]}"
-  "$millrace" bench --url "$url" --card "${CARD:-h100}" "${shape[@]}" "${flags[@]}" \
+  local flags=(--quantize fp8 --kv-cache-dtype fp8)
+  start "${flags[@]}" --max-sequences 512
+  "$millrace" bench --url "$url" "${floor[@]}" "${flags[@]}" \
     --input-tokens 32,1000,2048,128,7000 --output-tokens 32,1000,128,128,8 \
     --concurrency 128,480,448,1,1 --requests 2048,480,448,8,12 --warmup 0,0,0,1,2
   stop
