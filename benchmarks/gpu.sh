@@ -37,7 +37,7 @@ stop() {
 # requests at once as the KV pool holds.
 bf16() {
   local workloads=(--input-tokens "32,1000,128,7000" --output-tokens "32,1000,128,8"
-    --concurrency "128,224,1,1" --requests "2048,224,8,12" --warmup "0,0,1,2")
+    --concurrency "128,220,1,1" --requests "2048,220,8,12" --warmup "0,0,1,2")
   "$millrace" bench --engine "${shape[@]}" "${workloads[@]}"
   start
   "$millrace" bench --url "$url" "${floor[@]}" "${workloads[@]}"
