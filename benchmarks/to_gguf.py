@@ -31,7 +31,8 @@ writer.add_rope_freq_base(config["rope_theta"])
 
 BF16 = gguf.GGMLQuantizationType.BF16
 names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-for stored, tensor in sorted(deserialize(weights.read_bytes())):
+tensors = deserialize(weights.read_bytes())  # type: ignore[no-untyped-call, unused-ignore]
+for stored, tensor in sorted(tensors):
     if tensor["dtype"] != "BF16":
         sys.exit(f"{stored} is in {tensor['dtype']}; expected BF16")
     name = names.get_name(stored, try_suffixes=(".weight",))

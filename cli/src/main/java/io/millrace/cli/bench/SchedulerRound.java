@@ -42,9 +42,7 @@ final class SchedulerRound {
   private double run() {
     var model = new IdleModel(new CompletableFuture<>());
     int context = INPUT_TOKENS + OUTPUT_TOKENS;
-    var spec =
-        new EngineSpec(
-            model, sequences * INPUT_TOKENS, sequences, context, true, 0, null);
+    var spec = new EngineSpec(model, sequences * INPUT_TOKENS, sequences, context, true, 0, null);
     Prompts prompts = new Prompts(0, List.of());
     try (Engine engine =
         Engine.start(spec, sequences * model.kvLayout().pagesFor(context), this::hear)) {
