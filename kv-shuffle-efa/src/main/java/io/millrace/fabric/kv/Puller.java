@@ -31,7 +31,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class Puller implements Source {
   /** A quarter of a ring, so that a dead peer leaves slots for the others. */
-  private static final int WINDOW = Ring.SLOTS / 4;
+  private static final int STAGED_WINDOW = Ring.SLOTS / 4;
+
+  /** On shm, each batch of reads is followed by a round trip, which a larger batch hides. */
+  private static final int DIRECT_WINDOW = 16;
 
   private static final class Transfer {
     final long id;
@@ -138,7 +141,8 @@ final class Puller implements Source {
   }
 
   private void startPieces() {
-    while (!closed && moving.size() < WINDOW && !waiting.isEmpty()) {
+    int window = peerPool != null && pool instanceof Pool.Direct ? DIRECT_WINDOW : STAGED_WINDOW;
+    while (!closed && moving.size() < window && !waiting.isEmpty()) {
       Pull pull = waiting.element();
       Transfer transfer = new Transfer(nextId++, pull, pull.unstarted.remove());
       if (pull.unstarted.isEmpty()) {
