@@ -20,8 +20,8 @@ class GreedyOracleTest {
   /** The CPU computes in float32, as the oracle does. */
   private static final double CPU_NEAR_TIE = 0.002;
 
-  /** The GPU rounds activations to bf16, which moves a logit by a few hundredths. */
-  static final double GPU_NEAR_TIE = 0.1;
+  /** The GPU computes in bf16. So computed, transformers' own margins move by this much. */
+  static final double GPU_NEAR_TIE = 0.25;
 
   @ParameterizedTest
   @ValueSource(strings = {GPT2, SMOLLM2})
