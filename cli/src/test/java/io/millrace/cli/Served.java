@@ -6,7 +6,7 @@ import org.apache.flink.configuration.Configuration;
 
 /** What {@code serve} starts, on free ports, ready for requests. */
 record Served(Deployment deployment, Http http, Kafka kafka) implements AutoCloseable {
-  static final Duration PATIENCE = Duration.ofSeconds(120);
+  static final Duration PATIENCE = Duration.ofMinutes(2);
 
   /** Settings are {@code key=value}, without {@code millrace.}. The default device is the CPU. */
   static Served start(String... settings) {
