@@ -133,7 +133,7 @@ def save(checkpoint: Checkpoint, folder: Path) -> None:
     config = AutoConfig.for_model(
         checkpoint.family, bos_token_id=1, eos_token_id=2, **checkpoint.config
     )
-    model = AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call]
+    model = AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call, unused-ignore]
     for name, parameter in model.named_parameters():
         parameter.copy_(random_like(name, parameter))
     model.to(checkpoint.dtype).save_pretrained(
