@@ -1,7 +1,6 @@
 package io.millrace.cli;
 
 import io.millrace.cli.bench.BenchCommand;
-import io.millrace.cli.bench.FabricCommand;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -13,7 +12,7 @@ import picocli.CommandLine.ScopeType;
 @Command(
     name = "millrace",
     description = "LLM inference as an Apache Flink job.",
-    subcommands = {ServeCommand.class, ChatCommand.class, BenchCommand.class, FabricCommand.class})
+    subcommands = {ServeCommand.class, ChatCommand.class, BenchCommand.class})
 public final class Millrace {
   @Option(
       names = {"-h", "--help"},

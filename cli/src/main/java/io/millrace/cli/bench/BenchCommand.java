@@ -24,7 +24,7 @@ import picocli.CommandLine.Spec;
     name = "bench",
     description = "Measures latency and throughput.",
     sortOptions = false,
-    subcommands = SchedulerCommand.class)
+    subcommands = {FabricCommand.class, SchedulerCommand.class})
 public final class BenchCommand implements Runnable {
   /** The settings that a floor depends on. */
   private static final Set<String> MODEL_KEYS =

@@ -15,13 +15,13 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** {@code millrace bench-fabric}. */
+/** {@code millrace bench fabric}. */
 @Command(
-    name = "bench-fabric",
+    name = "fabric",
     description = "Compares KV transfer on loopback with raw RMA and with Flink's stock shuffle.",
     sortOptions = false,
     showDefaultValues = true)
-public final class FabricCommand implements Callable<Integer> {
+final class FabricCommand implements Callable<Integer> {
   private static final int MOST_MIB = 4096;
 
   /** Its JSON has this shape. */
@@ -59,7 +59,7 @@ public final class FabricCommand implements Callable<Integer> {
       description = "The size of Flink's network buffers, a power of two.")
   private int segmentKib = 32;
 
-  @Option(names = "--warm-up", paramLabel = "N", description = "Repeats that do not count.")
+  @Option(names = "--warmup", paramLabel = "N", description = "Repeats that do not count.")
   private int warmUps = 10;
 
   @Option(names = "--repeats", paramLabel = "N", description = "Repeats that do.")
@@ -67,8 +67,6 @@ public final class FabricCommand implements Callable<Integer> {
 
   @Option(names = "--json", paramLabel = "FILE", description = "Also write the figures here.")
   private @Nullable Path jsonFile;
-
-  public FabricCommand() {}
 
   @Override
   public Integer call() throws Exception {
@@ -95,7 +93,7 @@ public final class FabricCommand implements Callable<Integer> {
     requireWithin("--page-kib", pageKib, 1, sizeMib << 10);
     requireWithin("--record-kib", recordKib, 1, 4096);
     requireWithin("--segment-kib", segmentKib, 4, 1024);
-    requireWithin("--warm-up", warmUps, 0, 1000);
+    requireWithin("--warmup", warmUps, 0, 1000);
     requireWithin("--repeats", repeats, 1, 1000);
     if ((sizeMib << 10) % pageKib != 0 || (sizeMib << 10) % recordKib != 0) {
       throw new CommandException(

@@ -21,7 +21,7 @@ class FabricCommandTest {
   @Test
   void allThreeWaysMoveTheBytesAndAreCompared(@TempDir Path folder) throws Exception {
     Path file = folder.resolve("figures.json");
-    bench("--fabric tcp --size-mib 5 --page-kib 1024 --warm-up 1 --repeats 2 --json " + file);
+    bench("--fabric tcp --size-mib 5 --page-kib 1024 --warmup 1 --repeats 2 --json " + file);
 
     JsonNode figures = new ObjectMapper().readTree(file.toFile());
     double pages = figures.at("/kv_transfer/median_gb_per_second").asDouble();
