@@ -20,6 +20,8 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.util.FileUtils;
 import org.apache.flink.util.IOUtils;
@@ -91,6 +93,8 @@ final class Deployment implements AutoCloseable {
     try {
       return new Deployment(config, site, parts);
     } catch (RuntimeException e) {
+      // An interrupt that stopped the start must not stop the closing too.
+      var _ = Thread.interrupted();
       IOUtils.closeAllQuietly(parts);
       throw e;
     }
@@ -140,7 +144,14 @@ final class Deployment implements AutoCloseable {
 
   private String startBroker(Site site, Path folder) {
     if (!site.processes()) {
-      return own(EmbeddedBroker.start(site.kafkaPort(), folder)).bootstrapServers();
+      // On another thread, since Kafka logs an interrupt while it starts as a fatal error.
+      var starting =
+          CompletableFuture.supplyAsync(() -> EmbeddedBroker.start(site.kafkaPort(), folder));
+      try {
+        return own(starting.join()).bootstrapServers();
+      } catch (CompletionException e) {
+        throw e.getCause() instanceof RuntimeException cause ? cause : e;
+      }
     }
     var process = BrokerProcess.start(site.kafkaPort(), folder);
     broker = own(process.child());
