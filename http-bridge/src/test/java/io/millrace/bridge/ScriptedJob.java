@@ -20,6 +20,7 @@ import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
@@ -43,6 +44,7 @@ final class ScriptedJob implements AutoCloseable {
   private final KafkaConsumer<byte[], byte[]> consumer;
   private final Queue<Turn> requests = new ArrayDeque<>();
   private final Set<String> cancelled = new HashSet<>();
+  private int reports;
 
   ScriptedJob(String kafka, Topics topics) {
     this.topics = topics;
@@ -105,9 +107,11 @@ final class ScriptedJob implements AutoCloseable {
     return requests.remove();
   }
 
+  /** Waits for this very report. One still on its way would arrive after a test moves the clock. */
   void reportTo(Bridge bridge) {
-    write(replies.status(new Status(MODEL, 256, "split", "cpu", "tcp", 1, 1, 0, 8)));
-    pollUntil(() -> bridge.status().isPresent());
+    var status = new Status(MODEL, 256, "split", "cpu", "tcp", 1, 1, ++reports, 8);
+    write(replies.status(status));
+    pollUntil(() -> bridge.status().equals(Optional.of(status)));
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // A lost record fails the test that awaits it.
