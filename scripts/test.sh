@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 source scripts/toolchain.sh
 
 need_maven
+need_curl
 need_python scripts/requirements.txt
 
 sources() {

@@ -70,6 +70,7 @@ from_temurin() {
   local sha256=987387933b64b9833846dee373b640440d3e1fd48a04804ec01a6dbf718e8ab8
   local archive=$tools/temurin.tar.gz
   say "downloading Temurin 25 to $tools"
+  find_curl || install_curl
   mkdir -p "$tools/temurin.part" &&
     curl --fail --location --progress-bar --output "$archive" \
       "$release/OpenJDK25U-jdk_x64_linux_hotspot_25.0.2_10.tar.gz" &&
@@ -138,6 +139,18 @@ need_maven() {
 
 maven() {
   "$mvn" --batch-mode "${java_trust[@]}" "$@"
+}
+
+find_curl() {
+  command -v curl >/dev/null || { [[ -x $tools/curl/bin/curl ]] && PATH+=:$tools/curl/bin; }
+}
+
+install_curl() {
+  from_conda curl curl || from_system curl curl
+}
+
+need_curl() {
+  need find_curl install_curl || fail "curl could not be installed. Install it."
 }
 
 # Makes a virtual environment with the packages in the file $1, and puts it first on the PATH.

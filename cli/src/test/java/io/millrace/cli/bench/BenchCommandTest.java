@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import picocli.CommandLine;
@@ -98,12 +99,12 @@ class BenchCommandTest {
   void aServersFloorIsShownOnlyWhenItsModelAndCardAreGiven() throws IOException {
     try (var server = new ScriptedEndpoint(_ -> events(TOKEN, "[DONE]"))) {
       Path plot = folder.resolve("plot.svg");
-      bench(server, "--output-tokens 1 --rate 1000 --requests 2 --plot " + plot);
+      bench(server, "--output-tokens 1 --rate 1000 --requests 2 --plot", plot);
       assertThat(table.toString()).contains("1000/s").doesNotContain("floor");
       assertThat(figures().at("/measurements/0/workload/rate").asDouble()).isEqualTo(1000);
       assertThat(plot).content().contains("128 in, 1 out");
 
-      bench(server, "--output-tokens 1 --card H200 --model " + TinyModels.folder("llama"));
+      bench(server, "--output-tokens 1 --card H200 --model", TinyModels.folder("llama"));
       assertThat(table.toString()).contains("share of the floor");
       assertThat(figures().at("/measurements/0/floor_share/first_token").asDouble()).isPositive();
     }
@@ -154,8 +155,9 @@ class BenchCommandTest {
     }
   }
 
-  private void bench(ScriptedEndpoint server, String flags) {
+  private void bench(ScriptedEndpoint server, String flags, Path... paths) {
     List<String> arguments = new ArrayList<>(List.of(flags.split(" ", -1)));
+    Stream.of(paths).forEach(path -> arguments.add(path.toString()));
     arguments.addAll(
         List.of("--url", server.url(), "--json", folder.resolve("out.json").toString()));
     BenchCommand command = new BenchCommand();
