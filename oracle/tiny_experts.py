@@ -17,8 +17,9 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForCausalLM, DynamicCache
 
-# Relative to a router's input. Rounding to bf16 moves it by about 0.01, and to FP8 by 0.04.
-NOISE = 0.12
+# Relative to a router's input. Rounding to bf16 moves it by about 0.01. With weights, rows and KV
+# all in FP8, that is nearer 0.1.
+NOISE = 0.2
 TRIALS = 48
 CANDIDATES = 16
 

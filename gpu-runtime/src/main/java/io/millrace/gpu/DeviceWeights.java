@@ -52,7 +52,7 @@ record DeviceWeights(
   }
 
   /** {@code gate} and {@code bias} are the router's. */
-  record Routed(Op.Experts op, Matrix gate, long bias, Stack held, @Nullable Stack shared)
+  record Routed(Op.Experts op, Matrix gate, long bias, Stack held, @Nullable Dense shared)
       implements Feed {
     @Override
     public Matrix first() {
@@ -154,7 +154,11 @@ record DeviceWeights(
         placer.padded(List.of(gate), shape.routerWidth(), gate.columns()),
         placer.floats(op.router().bias()),
         stack(op.held(), placer),
-        shared == null ? null : stack(List.of(shared), placer));
+        shared == null ? null : dense(stack(List.of(shared), placer)));
+  }
+
+  private static Dense dense(Stack one) {
+    return new Dense(new Linear(one.up(), 0), Activation.SILU, new Linear(one.down(), 0));
   }
 
   private static Stack stack(List<Expert> experts, WeightPlacer placer) {

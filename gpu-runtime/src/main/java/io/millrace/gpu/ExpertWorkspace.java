@@ -20,6 +20,9 @@ final class ExpertWorkspace {
 
   final long outputs;
 
+  /** Room for either product's rows in FP8. */
+  final long spare;
+
   ExpertWorkspace(long base, Block block, int hidden, ExpertShape shape, long rows) {
     long slots = rows * shape.chosen();
     logits = base + block.reserve(rows * shape.routerWidth() * Float.BYTES);
@@ -29,5 +32,9 @@ final class ExpertWorkspace {
     runs = base + block.reserve((slots / Tiling.SMALL.rows + shape.count()) * RUN_BYTES);
     inner = base + block.reserve(slots * shape.inner() * Shape.BF16_BYTES);
     outputs = base + block.reserve(slots * hidden * Shape.BF16_BYTES);
+    spare =
+        base
+            + block.reserve(
+                HopperProducts.roundedBytes(Math.max(rows * hidden, slots * shape.inner())));
   }
 }

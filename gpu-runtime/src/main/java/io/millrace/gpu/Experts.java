@@ -3,7 +3,10 @@ package io.millrace.gpu;
 import io.millrace.gpu.DeviceWeights.Routed;
 import io.millrace.gpu.GroupedProducts.Ending;
 import io.millrace.gpu.GroupedProducts.Grouping;
+import io.millrace.gpu.GroupedProducts.Input;
+import io.millrace.gpu.GroupedProducts.Rows;
 import io.millrace.gpu.GroupedProducts.Tiling;
+import io.millrace.gpu.Products.Operands;
 import io.millrace.model.Router;
 import java.util.Objects;
 
@@ -12,11 +15,15 @@ import java.util.Objects;
  * serves whatever the rows choose.
  */
 final class Experts {
+  /** Beyond this, large tiles read a router's matrix less often. */
+  private static final int MOST_FEW_ROWS = 256;
+
   private final Stream stream;
   private final GroupedProducts products;
   private final int hidden;
   private final ExpertShape shape;
   private final ExpertWorkspace at;
+  private final Kernel fewLogits;
   private final Kernel route;
   private final Kernel sort;
   private final Kernel combine;
@@ -28,6 +35,7 @@ final class Experts {
     this.shape = Objects.requireNonNull(shape.experts());
     hidden = shape.hidden();
     at = workspace;
+    fewLogits = kernels.find("product", "router_product");
     route = kernels.find("experts", "route");
     sort = kernels.find("experts", "sort_slots");
     combine = kernels.find("experts", "combine");
@@ -40,7 +48,7 @@ final class Experts {
    */
   void route(int rows, long in, Routed layer, long step) {
     Router router = layer.op().router();
-    products.multiply(stream, Ending.FLOATS, at.logits, in, rows, layer.gate());
+    writeLogits(rows, in, layer.gate());
     stream.launch(
         route,
         rows,
@@ -63,7 +71,7 @@ final class Experts {
   void run(int rows, long in, Routed layer, long tally) {
     int slots = rows * shape.chosen();
     int held = layer.op().held().size();
-    Tiling tiling = Tiling.forExperts(slots / shape.count());
+    Tiling tiling = products.forExperts(slots / shape.count(), layer.held().up());
     // An expert's first slot opens a run, and then every so many open another.
     int busy = Math.min(held, slots);
     int runs = busy + (slots - busy) / tiling.rows;
@@ -80,9 +88,11 @@ final class Experts {
         held,
         tiling.rows,
         runs);
-    Grouping by = new Grouping(tiling, held, runs, rows, at.runs, at.sorted);
-    products.multiply(stream, Ending.GATED, at.inner, in, shape.chosen(), layer.held().up(), by);
-    products.multiply(stream, Ending.PLAIN, at.outputs, at.inner, 1, layer.held().down(), by);
+    Grouping by = new Grouping(tiling, held, runs, slots, at.runs, at.sorted);
+    Input normed = new Input(new Rows(in, hidden), shape.chosen(), at.spare);
+    Input inner = new Input(new Rows(at.inner, shape.inner()), 1, at.spare);
+    products.multiply(stream, Ending.GATED, at.inner, normed, layer.held().up(), by);
+    products.multiply(stream, Ending.PLAIN, at.outputs, inner, layer.held().down(), by);
   }
 
   /** Writes each row's sum over its held experts, plus that row of {@code more} unless it is 0. */
@@ -98,5 +108,21 @@ final class Experts {
         at.factors,
         layer.op().first(),
         layer.op().held().size());
+  }
+
+  private void writeLogits(int rows, long in, Matrix gate) {
+    if (rows <= MOST_FEW_ROWS && hidden % 64 == 0) {
+      stream.launch(
+          fewLogits,
+          gate.outputs() / 16,
+          Math.ceilDiv(rows, 8),
+          at.logits,
+          in,
+          gate.address(),
+          rows,
+          hidden);
+    } else {
+      products.multiply(stream, Ending.FLOATS, new Operands(at.logits, in, rows, 0, 0, true), gate);
+    }
   }
 }

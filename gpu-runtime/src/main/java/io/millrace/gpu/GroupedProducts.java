@@ -1,12 +1,15 @@
 package io.millrace.gpu;
 
+import io.millrace.gpu.Products.Operands;
 import io.millrace.model.Precision;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Launches {@code grouped_product.cu}: rows in bf16 times one matrix, or each its own of a stack.
+ * On Hopper, large tiles go to {@link HopperProducts} where they can.
  */
 final class GroupedProducts {
   static final String FILE = "grouped_product";
@@ -16,6 +19,7 @@ final class GroupedProducts {
 
   private final Map<Tiling, Kernel> ofBf16 = new EnumMap<>(Tiling.class);
   private final Map<Tiling, Kernel> ofFp8 = new EnumMap<>(Tiling.class);
+  private final @Nullable HopperProducts hopper;
 
   /** What becomes of the sums. */
   enum Ending {
@@ -50,11 +54,6 @@ final class GroupedProducts {
       this.kibibytes = kibibytes;
     }
 
-    /** Most experts should fit in one tile, so that their weights are read once. */
-    static Tiling forExperts(int meanRows) {
-      return meanRows <= 8 ? SMALL : meanRows <= 48 ? MEDIUM : LARGE;
-    }
-
     /** The largest that the rows fill, and whose blocks still keep the device busy. */
     private static Tiling of(int rows, Matrix stack, Device device) {
       int wanted = device.multiprocessors() / 2;
@@ -73,13 +72,22 @@ final class GroupedProducts {
   record Rows(long address, int pitch) {}
 
   /**
+   * What a product reads.
+   *
+   * @param share how many slots read each row
+   * @param spare room for the rows in FP8, if the weights are; the rows then lie end to end
+   */
+  record Input(Rows rows, int share, long spare) {}
+
+  /**
    * Which rows take which of a stack's {@code groups} matrices: see {@code Problem} in the kernel.
    *
    * @param runs with {@code sorted}, what {@code sort_slots} wrote; 0 if each row takes each matrix
    */
-  record Grouping(Tiling tiling, int groups, int tiles, int rows, long runs, long sorted) {}
+  record Grouping(Tiling tiling, int groups, int tiles, int slots, long runs, long sorted) {}
 
   GroupedProducts(Kernels kernels) {
+    hopper = kernels.hopper() ? new HopperProducts(kernels) : null;
     for (Tiling tiling : Tiling.values()) {
       String name = FILE + "_" + tiling.rows;
       ofBf16.put(tiling, kernels.find(FILE, name + "_bf16", tiling.kibibytes << 10));
@@ -87,52 +95,75 @@ final class GroupedProducts {
     }
   }
 
-  void multiply(Stream stream, Ending ending, long out, long in, int rows, Matrix matrix) {
-    multiply(stream, ending, out, in, 1, matrix, everyRow(stream, rows, 1, matrix));
+  /** Most experts should fit in one tile, so that their weights are read once. */
+  Tiling forExperts(int meanRows, Matrix stack) {
+    if (meanRows <= 8) {
+      return Tiling.SMALL;
+    }
+    return meanRows <= 48 && hopperFor(stack, Ending.GATED) == null ? Tiling.MEDIUM : Tiling.LARGE;
   }
 
-  /** Each {@code inShare} slots read the same row of {@code in}. */
-  void multiply(
-      Stream stream, Ending ending, long out, long in, int inShare, Matrix stack, Grouping by) {
-    Rows results = new Rows(out, outputs(stack, by, ending));
-    launch(stream, ending, results, new Rows(in, stack.inputs()), inShare, stack, by);
+  void multiply(Stream stream, Ending ending, Operands on, Matrix matrix) {
+    Input in = new Input(new Rows(on.in(), matrix.inputs()), 1, on.spare());
+    multiply(stream, ending, on.out(), in, matrix, everyRow(stream, ending, on.rows(), 1, matrix));
   }
 
-  /** Multiplies each head of each row by that head's matrix. The pitches are those of heads. */
+  void multiply(Stream stream, Ending ending, long out, Input in, Matrix stack, Grouping by) {
+    launch(stream, ending, new Rows(out, outputs(stack, by, ending)), in, stack, by);
+  }
+
+  /** Multiplies each head of each row by that head's bf16 matrix. Pitches are those of heads. */
   void byHead(Stream stream, Rows out, Rows in, int rows, int heads, Matrix stack) {
-    launch(stream, Ending.PLAIN, out, in, 1, stack, everyRow(stream, rows, heads, stack));
+    Grouping by = everyRow(stream, Ending.PLAIN, rows, heads, stack);
+    launch(stream, Ending.PLAIN, out, new Input(in, 1, 0), stack, by);
   }
 
-  private static Grouping everyRow(Stream stream, int rows, int groups, Matrix stack) {
-    Tiling tiling = Tiling.of(rows, stack, stream.device());
-    return new Grouping(tiling, groups, groups * Math.ceilDiv(rows, tiling.rows), rows, 0, 0);
+  private Grouping everyRow(Stream stream, Ending ending, int rows, int groups, Matrix stack) {
+    Tiling tiling =
+        rows > Tiling.SMALL.rows && hopperFor(stack, ending) != null
+            ? Tiling.LARGE
+            : Tiling.of(rows, stack, stream.device());
+    return new Grouping(
+        tiling, groups, groups * Math.ceilDiv(rows, tiling.rows), groups * rows, 0, 0);
+  }
+
+  private @Nullable HopperProducts hopperFor(Matrix stack, Ending ending) {
+    return ending != Ending.FLOATS && HopperProducts.suit(stack) ? hopper : null;
   }
 
   private static int outputs(Matrix stack, Grouping by, Ending ending) {
     return stack.outputs() / by.groups() / ending.sumsToOutput;
   }
 
-  private void launch(
-      Stream stream, Ending ending, Rows out, Rows in, int inShare, Matrix stack, Grouping by) {
-    stream.launch(
-        Objects.requireNonNull(
-            (stack.precision() == Precision.BF16 ? ofBf16 : ofFp8).get(by.tiling())),
-        Math.ceilDiv(stack.outputs() / by.groups(), by.tiling().lines),
-        by.tiles(),
-        out.address(),
-        in.address(),
-        stack.address(),
-        stack.scales(),
-        stack.scalePitch(),
-        by.rows(),
-        outputs(stack, by, ending),
-        stack.inputs(),
-        in.pitch(),
-        out.pitch(),
-        inShare,
-        by.groups(),
-        by.runs(),
-        by.sorted(),
-        ending.code);
+  private void launch(Stream stream, Ending ending, Rows out, Input in, Matrix stack, Grouping by) {
+    boolean fp8 = stack.precision() != Precision.BF16;
+    int lines = stack.outputs() / by.groups();
+    HopperProducts faster = by.tiling() == Tiling.LARGE ? hopperFor(stack, ending) : null;
+    boolean rounds = faster != null && fp8;
+    long[] problem = {
+      out.address(),
+      rounds ? in.spare() : in.rows().address(),
+      stack.address(),
+      stack.scales(),
+      stack.scalePitch(),
+      by.slots() / by.groups(),
+      outputs(stack, by, ending),
+      stack.inputs(),
+      in.rows().pitch(),
+      out.pitch(),
+      in.share(),
+      by.groups(),
+      by.runs(),
+      by.sorted(),
+      ending.code
+    };
+    if (faster == null) {
+      Kernel kernel = Objects.requireNonNull((fp8 ? ofFp8 : ofBf16).get(by.tiling()));
+      stream.launch(kernel, Math.ceilDiv(lines, by.tiling().lines), by.tiles(), problem);
+      return;
+    }
+    long numbers = (long) by.slots() / in.share() * stack.inputs();
+    long scales = rounds ? faster.round(stream, in.spare(), in.rows().address(), numbers) : 0;
+    faster.launch(stream, stack, problem, by.tiles(), lines, scales);
   }
 }

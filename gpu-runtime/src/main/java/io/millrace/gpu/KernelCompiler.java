@@ -46,6 +46,7 @@ final class KernelCompiler {
           "latent.cuh",
           "logits.cuh",
           "flash.cuh",
+          "latent_flash.cuh",
           "hopper.cuh");
 
   private final List<String> headers = HEADERS.stream().map(KernelCompiler::resource).toList();

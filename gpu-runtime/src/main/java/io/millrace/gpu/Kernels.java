@@ -54,11 +54,17 @@ final class Kernels {
     files.addAll(
         shape.latent() == null
             ? List.of("store_kv", "decode_attention", prefill)
-            : List.of("store_latent", "latent_attention", GroupedProducts.FILE));
+            : List.of(
+                "store_latent",
+                LatentAttention.file(shape.latent(), hopper),
+                GroupedProducts.FILE));
     if (shape.experts() != null) {
       files.addAll(List.of("experts", GroupedProducts.FILE));
     }
     files.addAll(List.of(more));
+    if (hopper && files.contains(GroupedProducts.FILE)) {
+      files.add(HopperProducts.FILE);
+    }
     return files.stream().distinct().toList();
   }
 

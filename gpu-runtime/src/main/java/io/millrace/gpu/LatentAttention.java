@@ -11,9 +11,12 @@ import java.util.Objects;
  * key or value is ever expanded: their matrices are applied to the queries and to the result.
  */
 final class LatentAttention {
-  /** Those of {@code latent_attention.cu}. */
-  private static final int BLOCK_QUERIES = 32;
+  private static final String HOPPER_FILE = "hopper_latent";
+  private static final int HOPPER_QUERIES = 64;
+  private static final int HOPPER_SHARED_BYTES = 227 << 10;
 
+  // Those of latent_attention.cu.
+  private static final int BLOCK_QUERIES = 32;
   private static final int STAGED_TOKENS = 64;
 
   private final Stream stream;
@@ -22,6 +25,7 @@ final class LatentAttention {
   private final LatentShape sizes;
   private final Workspace at;
   private final long pool;
+  private final int blockQueries;
   private final Kernel normQueries;
   private final Kernel store;
   private final Kernel prefill;
@@ -41,17 +45,28 @@ final class LatentAttention {
     this.pool = pool;
     sizes = Objects.requireNonNull(shape.latent());
     at = workspace;
-    int sharedBytes = STAGED_TOKENS * ((sizes.width() * shape.kvPrecision().bytes()) | 16);
+    String file = file(sizes, kernels.hopper());
+    boolean hopper = file.equals(HOPPER_FILE);
+    blockQueries = hopper ? HOPPER_QUERIES : BLOCK_QUERIES;
+    int sharedBytes =
+        hopper
+            ? HOPPER_SHARED_BYTES
+            : STAGED_TOKENS * ((sizes.width() * shape.kvPrecision().bytes()) | 16);
     normQueries = kernels.find("store_latent", "norm_queries");
     store = kernels.find("store_latent", "store_latent");
-    prefill = kernels.find("latent_attention", "prefill_latent", sharedBytes);
-    decode = kernels.find("latent_attention", "decode_latent", sharedBytes);
-    merge = kernels.find("latent_attention", "merge_latent");
+    prefill = kernels.find(file, "prefill_latent", sharedBytes);
+    decode = kernels.find(file, "decode_latent", sharedBytes);
+    merge = kernels.find(file, "merge_latent");
   }
 
-  /** How many blocks take one split. */
+  /** Hopper has a kernel of its own for the sizes that published models have. */
+  static String file(LatentShape sizes, boolean hopper) {
+    return hopper && sizes.rank() == 512 && sizes.turned() == 64 ? HOPPER_FILE : "latent_attention";
+  }
+
+  /** The fewest blocks that take one split. */
   static int splitBlocks(Shape shape) {
-    return Math.ceilDiv(shape.heads(), BLOCK_QUERIES);
+    return Math.ceilDiv(shape.heads(), HOPPER_QUERIES);
   }
 
   void launch(StepLayout step, LatentHeads heads) {
@@ -63,7 +78,10 @@ final class LatentAttention {
     }
     long in = norm == null ? at.normed : at.narrow;
     products.multiply(
-        stream, new Operands(at.queries, in, rows, at.library, true), heads.query(), heads.keys());
+        stream,
+        new Operands(at.queries, in, rows, at.library, at.absorbed, true),
+        heads.query(),
+        heads.keys());
     Rows queries = new Rows(at.queries, sizes.queryWidth());
     Rows absorbed = new Rows(at.absorbed, sizes.width());
     Rows attended = new Rows(at.narrow, shape.headWidth());
@@ -97,7 +115,7 @@ final class LatentAttention {
     long pageBytes = shape.pageBytes();
     long tables = at.step + step.tablesOffset();
     if (step.tiles() > 0) {
-      int blocks = step.tiles() * (StepWriter.TILE_QUERIES / BLOCK_QUERIES);
+      int blocks = step.tiles() * (StepWriter.TILE_QUERIES / blockQueries);
       long tiles = at.step + step.tilesOffset();
       stream.launch(
           prefill, blocks, 1, at.absorbed, layer, pageBytes, tables, scale, valueScale, tiles);
@@ -106,7 +124,7 @@ final class LatentAttention {
       long splits = at.step + step.splitsOffset();
       stream.launch(
           decode,
-          splitBlocks(shape),
+          Math.ceilDiv(shape.heads(), blockQueries),
           step.splits(),
           at.absorbed,
           layer,

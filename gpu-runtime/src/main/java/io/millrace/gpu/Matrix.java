@@ -20,7 +20,7 @@ record Matrix(long address, Precision precision, int outputs, int inputs, long s
   enum Form {
     /** Any product takes it. */
     PLAIN,
-    /** In FP8, for {@link GroupedProducts} alone. */
+    /** In FP8, and never for cuBLAS: its product applies the scales itself. */
     ROW_SCALED,
     /** The same, with scales for blocks. */
     BLOCK_SCALED
@@ -52,6 +52,10 @@ record Matrix(long address, Precision precision, int outputs, int inputs, long s
   }
 
   long bytes() {
-    return (long) outputs * inputs * precision.bytes();
+    return outputs * rowBytes();
+  }
+
+  long rowBytes() {
+    return (long) inputs * precision.bytes();
   }
 }

@@ -30,6 +30,7 @@ final class Products {
   private final CublasLt library;
   private final Map<Problem, Algorithm> chosen = new ConcurrentHashMap<>();
   private final Map<Pair, List<Kernel>> own;
+  private final List<Kernel> ownByBlocks;
   private final @Nullable GroupedProducts grouped;
 
   private record Pair(Precision weights, Precision rows) {}
@@ -37,9 +38,11 @@ final class Products {
   /**
    * Where a product reads and writes. Both buffers have room for a whole bucket of rows.
    *
+   * @param workspace that of cuBLAS
+   * @param spare room for the rows in FP8, unless the matrix's form is plain
    * @param normed whether the rows come from a norm
    */
-  record Operands(long out, long in, int rows, long workspace, boolean normed) {}
+  record Operands(long out, long in, int rows, long workspace, long spare, boolean normed) {}
 
   Products(Resources resources, Kernels kernels) {
     library = new CublasLt(resources);
@@ -49,6 +52,7 @@ final class Products {
             new Pair(F16, F16), ownKernels(kernels, "f16_f16"),
             new Pair(F8_E4M3, BF16), ownKernels(kernels, "fp8_bf16"),
             new Pair(F8_E4M3, F16), ownKernels(kernels, "fp8_f16"));
+    ownByBlocks = ownKernels(kernels, "blocks_bf16");
     grouped = kernels.has(GroupedProducts.FILE) ? new GroupedProducts(kernels) : null;
   }
 
@@ -72,13 +76,11 @@ final class Products {
 
   /** {@code next} is the matrix of the product after this one, which may be fetched early. */
   void multiply(Stream stream, Operands operands, Matrix matrix, @Nullable Matrix next) {
-    if (matrix.form() != Form.PLAIN) {
-      grouped()
-          .multiply(stream, Ending.PLAIN, operands.out(), operands.in(), operands.rows(), matrix);
-    } else if (suitsOwnKernel(operands.rows(), matrix)) {
+    if (suitsOwnKernel(operands.rows(), matrix)) {
       Pair pair = new Pair(matrix.precision(), input(operands.rows(), matrix, operands.normed()));
+      List<Kernel> kernels = matrix.form() == Form.BLOCK_SCALED ? ownByBlocks : own.get(pair);
       stream.launch(
-          Objects.requireNonNull(own.get(pair)).get((operands.rows() - 1) / 8),
+          Objects.requireNonNull(kernels).get((operands.rows() - 1) / 8),
           matrix.outputs() / 16,
           1,
           operands.out(),
@@ -89,6 +91,8 @@ final class Products {
           matrix.inputs(),
           next == null ? 0 : next.address(),
           next == null ? 0 : Math.min(PREFETCH_BYTES, next.bytes()));
+    } else if (matrix.form() != Form.PLAIN) {
+      grouped().multiply(stream, Ending.PLAIN, operands, matrix);
     } else {
       Algorithm algorithm =
           chosen.computeIfAbsent(

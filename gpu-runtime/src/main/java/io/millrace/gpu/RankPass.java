@@ -11,8 +11,6 @@ import io.millrace.gpu.DeviceWeights.Layer;
 import io.millrace.gpu.DeviceWeights.Linear;
 import io.millrace.gpu.DeviceWeights.Norm;
 import io.millrace.gpu.DeviceWeights.Routed;
-import io.millrace.gpu.DeviceWeights.Stack;
-import io.millrace.gpu.GroupedProducts.Ending;
 import io.millrace.gpu.Products.Operands;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -121,27 +119,22 @@ final class RankPass {
   /** Writes this rank's share of what the feed-forward block adds. See {@link Experts#run}. */
   void feed(int number, long tally) {
     switch (layer(number).feed()) {
-      case Dense dense -> {
-        between.activate(rows, expand(dense.up(), dense.down().matrix()), dense);
-        contract(at.narrow, dense.down(), matrixAfter(number));
-      }
+      case Dense dense -> feed(dense, matrixAfter(number));
       case Routed routed -> {
-        Stack shared = routed.shared();
+        Dense shared = routed.shared();
         if (shared != null) {
-          products
-              .grouped()
-              .multiply(stream, Ending.GATED, at.narrow, at.normed, rows, shared.up());
-          products.multiply(
-              stream,
-              new Operands(at.update, at.narrow, rows, at.library, false),
-              shared.down(),
-              null);
+          feed(shared, null);
         }
         requireNonNull(experts).run(rows, at.normed, routed, tally);
         experts.combine(rows, at.update, shared == null ? 0 : at.update, routed);
         sums = Unfinished.NOTHING;
       }
     }
+  }
+
+  private void feed(Dense dense, @Nullable Matrix next) {
+    between.activate(rows, expand(dense.up(), dense.down().matrix()), dense);
+    contract(at.narrow, dense.down(), next);
   }
 
   void addFeatures(StepLayout step, long features) {
@@ -179,7 +172,7 @@ final class RankPass {
   }
 
   private void tune(int count, long out, long in, Function<Layer, @Nullable Matrix> role) {
-    Operands operands = new Operands(out, in, count, at.library, in == at.normed);
+    Operands operands = new Operands(out, in, count, at.library, 0, in == at.normed);
     Map<Long, List<Matrix>> bySize = new HashMap<>();
     for (Layer layer : weights.layers()) {
       Matrix matrix = role.apply(layer);
@@ -203,20 +196,26 @@ final class RankPass {
   }
 
   private Operands logitsOf(int count) {
-    return new Operands(at.logits, at.normed, count, at.library, true);
+    return new Operands(at.logits, at.normed, count, at.library, 0, true);
   }
 
   /** A block's first product, from {@link Workspace#normed} to {@link Workspace#wide}. */
   private Unfinished expand(Linear linear, Matrix next) {
     return multiply(
-        new Operands(at.wide, at.normed, rows, at.library, true), at.normedScales, linear, next);
+        new Operands(at.wide, at.normed, rows, at.library, at.update, true),
+        at.normedScales,
+        linear,
+        next);
   }
 
   /** A block's second product, to {@link Workspace#update}. Ranks can only add up finished sums. */
-  private void contract(long in, Linear linear, Matrix next) {
+  private void contract(long in, Linear linear, @Nullable Matrix next) {
     sums =
         multiply(
-            new Operands(at.update, in, rows, at.library, false), at.narrowScales, linear, next);
+            new Operands(at.update, in, rows, at.library, at.wide, false),
+            at.narrowScales,
+            linear,
+            next);
     if (finishSums != null && !sums.equals(Unfinished.NOTHING)) {
       stream.launch(
           finishSums, rows, 1, at.update, sums.bias(), sums.columnScales(), sums.rowScales());
@@ -224,7 +223,8 @@ final class RankPass {
     }
   }
 
-  private Unfinished multiply(Operands operands, long rowScales, Linear linear, Matrix next) {
+  private Unfinished multiply(
+      Operands operands, long rowScales, Linear linear, @Nullable Matrix next) {
     products.multiply(stream, operands, linear.matrix(), next);
     return Products.readsFp8(operands.rows(), linear.matrix())
         ? new Unfinished(linear.bias(), linear.matrix().scales(), rowScales)

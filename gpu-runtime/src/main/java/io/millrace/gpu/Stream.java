@@ -33,7 +33,7 @@ import org.bytedeco.javacpp.PointerPointer;
 
 /** An ordered queue of work on a device. Nothing but {@link #await} waits for that work. */
 final class Stream {
-  private static final int MOST_ARGUMENTS = 16;
+  private static final int MOST_ARGUMENTS = 17;
   private static final Executor LAUNCHERS =
       Executors.newCachedThreadPool(
           Thread.ofPlatform().name("millrace-launch-", 0).daemon().factory());
@@ -44,13 +44,16 @@ final class Stream {
   private final CUlaunchAttribute earlyStart = new CUlaunchAttribute().zero();
   private final LongPointer values = new LongPointer(MOST_ARGUMENTS);
   private final PointerPointer<Pointer> addresses = new PointerPointer<>(MOST_ARGUMENTS);
+  private final PointerPointer<Pointer> afterMap = new PointerPointer<>(1 + MOST_ARGUMENTS);
 
   Stream(Resources resources) {
     this.resources = resources;
     check(cuStreamCreate(handle, CU_STREAM_NON_BLOCKING), "create a stream");
     resources.onClose(() -> cuStreamDestroy(handle));
     for (int i = 0; i < MOST_ARGUMENTS; i++) {
-      addresses.put(i, new Address(values.address() + (long) i * Long.BYTES));
+      Address value = new Address(values.address() + (long) i * Long.BYTES);
+      addresses.put(i, value);
+      afterMap.put(1 + i, value);
     }
     earlyStart.id(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
     earlyStart.value().programmaticStreamSerializationAllowed(1);
@@ -71,10 +74,21 @@ final class Stream {
    * of its argument; see {@link #bits} for floats.
    */
   void launch(Kernel kernel, int across, int down, long... arguments) {
+    launch(kernel, across, down, addresses, arguments);
+  }
+
+  /** The same for a kernel whose first parameter is a map. */
+  void launch(Kernel kernel, int blocks, TensorMap map, long... arguments) {
+    afterMap.put(0, new Address(map.description().address()));
+    launch(kernel, blocks, 1, afterMap, arguments);
+  }
+
+  private void launch(
+      Kernel kernel, int across, int down, PointerPointer<Pointer> parameters, long[] arguments) {
     values.put(arguments);
     config.gridDimX(across).gridDimY(down);
     config.blockDimX(kernel.threads()).sharedMemBytes(kernel.sharedBytes());
-    check(cuLaunchKernelEx(config, kernel.function(), addresses, null), "launch a kernel");
+    check(cuLaunchKernelEx(config, kernel.function(), parameters, null), "launch a kernel");
   }
 
   static long bits(float value) {

@@ -122,7 +122,8 @@ final class TowerPass {
 
   /** Returns the bias, which is left to the next kernel. */
   private long multiply(int rows, long out, long in, Linear linear) {
-    products.multiply(stream, new Operands(out, in, rows, library, false), linear.matrix(), null);
+    products.multiply(
+        stream, new Operands(out, in, rows, library, 0, false), linear.matrix(), null);
     return linear.bias();
   }
 }

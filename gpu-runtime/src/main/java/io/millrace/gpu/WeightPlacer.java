@@ -49,7 +49,7 @@ final class WeightPlacer {
     return stacked(parts, roundable, Form.PLAIN);
   }
 
-  /** The same for a product whose rows stay in bf16. */
+  /** The same for a product that takes its rows in bf16, and finishes its sums. */
   Matrix grouped(List<Weight> parts) {
     return stacked(parts, true, Form.ROW_SCALED);
   }

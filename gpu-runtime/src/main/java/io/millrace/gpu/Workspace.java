@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The addresses of a runner's buffers. Activations have 16 bits, or 8 and a scale for each row;
- * residuals and logits are float32.
+ * residuals and logits are float32. A product that rounds its own rows to FP8 puts them in {@link
+ * #update}, {@link #wide} or {@link #absorbed}, whichever is free.
  */
 final class Workspace {
   final long step;
@@ -63,7 +64,7 @@ final class Workspace {
     long wideRowBytes =
         Math.max(
             (long) Math.max(shape.qkvWidth(), 2 * shape.inner()) * BF16_BYTES,
-            shape.attendedWidth());
+            HopperProducts.roundedBytes(shape.attendedWidth()));
     wide = base + block.reserve(Math.max(rows * wideRowBytes, samples * shape.logitsRowBytes()));
     int narrowWidth = Math.max(Math.max(shape.attendedWidth(), shape.inner()), latent.queryRank());
     narrow = base + block.reserve(rows * narrowWidth * BF16_BYTES);
@@ -80,7 +81,12 @@ final class Workspace {
     choices = base + block.reserve(samples * Readout.MOST_CHOICES * Long.BYTES);
     library = base + block.reserve(CublasLt.WORKSPACE_BYTES);
     queries = base + block.reserve(rows * shape.heads() * latent.queryWidth() * BF16_BYTES);
-    absorbed = base + block.reserve(rows * shape.heads() * latent.width() * BF16_BYTES);
+    long queryInput = shape.latent() == null ? 0 : Math.max(shape.hidden(), latent.queryRank());
+    long absorbedRowBytes =
+        Math.max(
+            (long) shape.heads() * latent.width() * BF16_BYTES,
+            HopperProducts.roundedBytes(queryInput));
+    absorbed = base + block.reserve(rows * absorbedRowBytes);
     ExpertShape routed = shape.experts();
     experts =
         routed == null ? null : new ExpertWorkspace(base, block, shape.hidden(), routed, rows);

@@ -12,6 +12,11 @@ INLINE void copy_or_zero(u32 to, const char* from, bool wanted) {
                : "memory");
 }
 
+INLINE void copy_float(float* to, const float* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(to)), "l"(from)
+               : "memory");
+}
+
 INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 template <int UNFINISHED>

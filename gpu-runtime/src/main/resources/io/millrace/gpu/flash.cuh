@@ -97,6 +97,20 @@ struct FlashOf {
     }
   }
 
+  // Writes a query's output if it is `wanted`. The whole warp must call it.
+  INLINE void write(int q, bf16* to, bool wanted, float value_scale) const {
+    const float factor = __fdividef(value_scale, across_lanes<4>(total[q], Sum()));
+    const int quarter = threadIdx.x % 4;
+    // Neighbours trade a pair, so that four lanes write a whole sector of 32 bytes.
+    UNROLLED for (int n = 0; n < OUT_WIDTH / 8; n += 2) {
+      const u32 a = pack(out[n][2 * q] * factor, out[n][2 * q + 1] * factor);
+      const u32 b = pack(out[n + 1][2 * q] * factor, out[n + 1][2 * q + 1] * factor);
+      const u32 other = __shfl_xor_sync(ALL_LANES, quarter % 2 ? a : b, 1);
+      const uint2 four = quarter % 2 ? uint2{other, b} : uint2{a, other};
+      if (wanted) ((uint2*)to)[(n + quarter % 2) * 2 + quarter / 2] = four;
+    }
+  }
+
   // Attends to TOKENS keys, and the values after them, in shared memory in a page's order.
   template <int TOKENS>
   INLINE void attend(u32 keys, const int (&last)[2]) {
@@ -161,17 +175,7 @@ struct TileQueries {
 
   INLINE void finish(const Flash& flash, bf16* out, float value_scale) const {
     UNROLLED for (int q = 0; q < 2; q++) {
-      const float factor = __fdividef(value_scale, across_lanes<4>(flash.total[q], Sum()));
-      const int quarter = threadIdx.x % 4;
-      uint2* to = (uint2*)(out + ((u64)row[q] * HEADS + head[q]) * HEAD_WIDTH);
-      // Neighbours trade a pair, so that four lanes write a whole sector of 32 bytes.
-      UNROLLED for (int n = 0; n < HEAD_WIDTH / 8; n += 2) {
-        const u32 a = pack(flash.out[n][2 * q] * factor, flash.out[n][2 * q + 1] * factor);
-        const u32 b = pack(flash.out[n + 1][2 * q] * factor, flash.out[n + 1][2 * q + 1] * factor);
-        const u32 other = __shfl_xor_sync(ALL_LANES, quarter % 2 ? a : b, 1);
-        const uint2 four = quarter % 2 ? uint2{other, b} : uint2{a, other};
-        if (real[q]) to[(n + quarter % 2) * 2 + quarter / 2] = four;
-      }
+      flash.write(q, out + ((u64)row[q] * HEADS + head[q]) * HEAD_WIDTH, real[q], value_scale);
     }
   }
 };

@@ -47,7 +47,7 @@ INLINE uint2 unzip(u32 four) {
 // The first or the second two of four numbers, as a bf16 pair. No instruction does that, so the
 // bits move into place, and a factor of 2^120 makes up for the exponents' different offsets.
 // The factor, which is a bf16 pair too, may also hold a scale.
-INLINE u32 bf16_pair(u32 four, int second, u32 factor = 0x7b807b80) {
+INLINE u32 bf16_pair(u32 four, int second, u32 factor) {
   u32 pair;
   asm("prmt.b32 %0, %1, 0, %2;" : "=r"(pair) : "r"(four), "r"(second ? 0xb3a2 : 0x9180));
   asm("fma.rn.bf16x2 %0, %1, %2, %3;"
@@ -56,13 +56,21 @@ INLINE u32 bf16_pair(u32 four, int second, u32 factor = 0x7b807b80) {
   return pair;
 }
 
+constexpr u32 UNSCALED = 0x7b807b80;
+
+// That factor with a scale. Scales are far below the 256 at which this overflows.
+INLINE u32 factor_of(float scale) { return pack(scale * 0x1p120f, scale * 0x1p120f); }
+
 INLINE float largest_of(const Eight& x, float so_far) {
   UNROLLED for (float value : x.at) so_far = fmaxf(so_far, fabsf(value));
   return so_far;
 }
 
-// The scale that lets a block's row fill the format's range, given each thread's largest number.
+// The scale that lets numbers fill the format's range.
+INLINE float scale_for(float largest) { return fmaxf(largest / LARGEST_FP8, 1e-30f); }
+
+// That of a block's row, given each thread's largest number.
 template <int THREADS>
 INLINE float row_scale(float largest) {
-  return fmaxf(across_block<THREADS>(largest, Max()) / LARGEST_FP8, 1e-30f);
+  return scale_for(across_block<THREADS>(largest, Max()));
 }

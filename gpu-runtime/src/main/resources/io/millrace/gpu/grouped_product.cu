@@ -10,43 +10,13 @@ constexpr int THREADS = 128;
 constexpr int LINE_BYTES = 128;  // What a stage has of each row of weights.
 constexpr int LINES_AT_ONCE = THREADS * 16 / LINE_BYTES;
 
-// As GroupedProducts.java numbers them. A gated matrix has a gate's rows, and then as many more.
-enum Ending { PLAIN, GATED, FLOATS };
-
-// A row is known by its slot, which is its place in `out`. It reads row slot / in_share of `in`.
-struct Problem {
-  void* out;
-  const bf16* in;
-  const char* weight;
-  const float* scales;
-  int scale_pitch;  // If 0, a scale is for a row of weights, and otherwise for 16 by 64 of them.
-  int rows, outputs, inputs, in_pitch, out_pitch, in_share;
-  int groups;  // Without `runs`, each of the rows has a slot for each group.
-  const Run* runs;
-  const int* sorted;
-  Ending ending;
-
-  INLINE Run run(int most) const {
-    if (runs) return runs[blockIdx.y];
-    const int first = blockIdx.y / groups * most;
-    return {(int)blockIdx.y % groups, first, min(most, rows - first)};
-  }
-
-  INLINE int slot(const Run& run, int row) const {
-    return runs ? sorted[run.first + row] : (run.first + row) * groups + run.group;
-  }
-
-  // The row of the stack that is one of a block's lines. Those past the end repeat the last.
-  template <int LINES>
-  INLINE int weight_row(int group, int line) const {
-    const int parts = ending == GATED ? 2 : 1, each = LINES / parts;
-    const int output = min((int)blockIdx.x * each + line % each, outputs - 1);
-    return (group * parts + line / each) * outputs + output;
-  }
-};
-
-// What bf16_pair multiplies by. Scales are far below the 256 at which this overflows.
-INLINE u32 factor_of(float scale) { return pack(scale * 0x1p120f, scale * 0x1p120f); }
+// The row of the stack that is one of a block's lines. Those past the end repeat the last.
+template <int LINES>
+INLINE int weight_row(const Problem& p, int group, int line) {
+  const int each = LINES / p.parts();
+  const int output = min((int)blockIdx.x * each + line % each, p.outputs - 1);
+  return (group * p.parts() + line / each) * p.outputs + output;
+}
 
 // Where a line has a chunk of 16 bytes, so that eight lanes share no bank. With bf16 weights they
 // read one chunk of eight lines, and with FP8 four chunks of two, side by side or every other one.
@@ -111,15 +81,13 @@ INLINE void multiply_fp8(float (&sums)[BANDS][OCTETS][4], const char* weights, c
 
 template <int LINES>
 INLINE void write_results(const Problem& p, const Run& run, const float (*sums)[LINES + 4]) {
-  const int each = p.ending == GATED ? LINES / 2 : LINES;
+  const int each = LINES / p.parts();
   for (int i = threadIdx.x * 8; i < run.count * each; i += THREADS * 8) {
     const int row = i / each, line = i % each, output = blockIdx.x * each + line;
     if (output >= p.outputs) continue;
     Eight x = load(&sums[row][line]);
     if (p.ending == GATED) {
-      UNROLLED for (float& value : x.at) {
-        value = __fdividef(value, 1 + exp2_fast(-1.4426950409f * value));
-      }
+      UNROLLED for (float& value : x.at) value = silu(value);
       x *= load(&sums[row][each + line]);
     }
     const u64 place = (u64)p.slot(run, row) * p.out_pitch + output;
@@ -141,13 +109,13 @@ INLINE void grouped_product(const Problem& p) {
   extern __shared__ __align__(128) char shared[];
   release_next();
   await_previous();
-  const Run run = p.run(ROWS);
+  const Run run = p.run(blockIdx.y, ROWS);
   if (run.count == 0) return;
 
   const int own_line = threadIdx.x / 8, own_chunk = threadIdx.x % 8;
   u32 weights_from[LINES / LINES_AT_ONCE], rows_from[ROWS / LINES_AT_ONCE];  // In chunks.
   UNROLLED for (int i = 0; i < LINES / LINES_AT_ONCE; i++) {
-    const u32 row = p.weight_row<LINES>(run.group, i * LINES_AT_ONCE + own_line);
+    const u32 row = weight_row<LINES>(p, run.group, i * LINES_AT_ONCE + own_line);
     weights_from[i] = row * (p.inputs / (8 * PARTS));
   }
   UNROLLED for (int i = 0; i < ROWS / LINES_AT_ONCE; i++) {
@@ -168,7 +136,7 @@ INLINE void grouped_product(const Problem& p) {
           const int row = i * LINES_AT_ONCE + own_line, chunk = part * 8 + own_chunk;
           const int along = step * 8 * PARTS + chunk;
           copy_or_zero(stage + WEIGHT_BYTES + row * ROW_BYTES + swizzled<Weight>(row, chunk),
-                       (const char*)p.in + (u64)(rows_from[i] + along) * 16,
+                       p.in + (u64)(rows_from[i] + along) * 16,
                        row < run.count && along * 8 < p.inputs);
         }
       }
@@ -192,7 +160,7 @@ INLINE void grouped_product(const Problem& p) {
   };
   if constexpr (PARTS == 2) {
     UNROLLED for (int band = 0; band < BANDS; band++) {
-      const int row = p.weight_row<LINES>(run.group, first_line + band * 16);
+      const int row = weight_row<LINES>(p, run.group, first_line + band * 16);
       scales_from[band] = row / 16 * (p.scale_pitch ? p.scale_pitch : 16);
     }
     fetch_scales(0);
@@ -234,15 +202,10 @@ INLINE void grouped_product(const Problem& p) {
   write_results<LINES>(p, run, results);
 }
 
-#define GROUPED_PRODUCT(ROWS, LINES, KIB, Weight)                                                 \
-  KERNEL(THREADS, 2)                                                                              \
-  grouped_product_##ROWS##_##Weight(                                                              \
-      void* out, const bf16* in, const char* weight, const float* scales, int scale_pitch,        \
-      int rows, int outputs, int inputs, int in_pitch, int out_pitch, int in_share, int groups,   \
-      const Run* runs, const int* sorted, Ending ending) {                                        \
-    grouped_product<ROWS, LINES, KIB * 1024, Weight>({out, in, weight, scales, scale_pitch, rows, \
-                                                      outputs, inputs, in_pitch, out_pitch,       \
-                                                      in_share, groups, runs, sorted, ending});   \
+#define GROUPED_PRODUCT(ROWS, LINES, KIB, Weight)              \
+  KERNEL(THREADS, 2)                                           \
+  grouped_product_##ROWS##_##Weight(PROBLEM_PARAMETERS) {      \
+    grouped_product<ROWS, LINES, KIB * 1024, Weight>(PROBLEM); \
   }
 
 // The sizes of GroupedProducts.Tiling.

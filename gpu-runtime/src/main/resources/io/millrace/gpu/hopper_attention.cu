@@ -4,7 +4,6 @@
 // the other's products. Bound by arithmetic.
 #include "hopper.cuh"
 
-constexpr int GROUP_THREADS = 128;
 constexpr int STAGES = 3;
 constexpr int SPAN = 2 * PAGE_TOKENS;
 constexpr int SPAN_PANEL_BYTES = SPAN * LINE_BYTES;
@@ -98,10 +97,8 @@ INLINE void fetch_fp8(Pipeline& pipeline, char* layer, u64 page_bytes, const int
   }
 }
 
-INLINE void await_turn(int group) { asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory"); }
-INLINE void pass_turn(int group) {
-  asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
-}
+INLINE void await_turn(int group) { await_signal(1 + group); }
+INLINE void pass_turn(int group) { signal(2 - group); }
 
 INLINE void attend(Pipeline& pipeline, Flash& flash, const int (&position)[2], int spans, int done,
                    int group) {
@@ -174,9 +171,7 @@ INLINE void each_tile(const Tile* tiles, int count, Visit visit) {
 KERNEL(3 * GROUP_THREADS, 1)
 hopper_attention(bf16* out, const Half* qkv, char* layer, u64 page_bytes, const int* tables,
                  float scale, float value_scale, const Tile* tiles, int count) {
-  extern __shared__ char shared[];
-  // The swizzle is a function of the address, and repeats every 1024 bytes.
-  Pipeline& pipeline = *(Pipeline*)(shared + (-shared_address(shared) & 1023));
+  Pipeline& pipeline = aligned_shared<Pipeline>();
   release_next();
   const int role = __shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0);
   if (threadIdx.x < 2 * STAGES) {

@@ -27,16 +27,18 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class ExpertsTest {
   private static final int HIDDEN = 256;
-  private static final int INNER = 48;
   private static final int CHOSEN = 8;
   private static final int MOST_ROWS = 1700;
 
   /** A row's first numbers are its router's logits, so rounding cannot change what it chooses. */
   @ParameterizedTest
   @CsvSource({
-    "128, SOFTMAX, 1, 1, true, 0, 128, PLAIN",
-    "60, SOFTMAX, 1, 1, false, 30, 15, ROW_SCALED",
-    "256, SIGMOID, 8, 4, true, 64, 32, BLOCK_SCALED"
+    "128, SOFTMAX, 1, 1, true, 0, 128, PLAIN, 48, false",
+    "128, SOFTMAX, 1, 1, true, 0, 128, PLAIN, 64, true",
+    "60, SOFTMAX, 1, 1, false, 30, 15, ROW_SCALED, 48, false",
+    "60, SOFTMAX, 1, 1, false, 30, 15, ROW_SCALED, 128, true",
+    "256, SIGMOID, 8, 4, true, 64, 32, BLOCK_SCALED, 48, false",
+    "256, SIGMOID, 8, 4, true, 64, 32, BLOCK_SCALED, 128, true"
   })
   void rowsGetTheSumOverTheHeldExpertsThatTheRulesChoose(
       int count,
@@ -46,9 +48,11 @@ class ExpertsTest {
       boolean normalized,
       int first,
       int held,
-      Form form) {
-    var sizes = new ExpertShape(count, CHOSEN, groups, kept, INNER);
-    Shape shape = new Shape(1, HIDDEN, 1, 1, 64, INNER, 64, false, false, null, sizes);
+      Form form,
+      int inner,
+      boolean hopper) {
+    var sizes = new ExpertShape(count, CHOSEN, groups, kept, inner);
+    Shape shape = new Shape(1, HIDDEN, 1, 1, 64, inner, 64, false, false, null, sizes);
     try (Workbench bench = new Workbench(shape, new Limits(MOST_ROWS, 1, 1))) {
       Random random = new Random(count);
       float[] bias = new float[count];
@@ -65,8 +69,8 @@ class ExpertsTest {
               CHOSEN,
               normalized,
               2.5f);
-      RandomMatrix up = RandomMatrix.of(bench, random, held * 2 * INNER, HIDDEN, form);
-      RandomMatrix down = RandomMatrix.of(bench, random, held * HIDDEN, INNER, form);
+      RandomMatrix up = RandomMatrix.of(bench, random, held * 2 * inner, HIDDEN, form);
+      RandomMatrix down = RandomMatrix.of(bench, random, held * HIDDEN, inner, form);
       Value any = new Value(0, HIDDEN);
       Expert unread = new Expert(router.gate(), router.gate(), router.gate());
       Routed layer =
@@ -76,13 +80,14 @@ class ExpertsTest {
               bench.upload(bias),
               new Stack(up.matrix(), down.matrix()),
               null);
-      Kernels kernels = new Kernels(bench.resources, shape);
+      Kernels kernels = bench.kernels(shape, hopper);
       Workspace at = bench.workspace;
       Experts experts =
           new Experts(
               bench.stream, kernels, new Products(bench.resources, kernels), shape, at.experts);
 
-      for (int rows : new int[] {1, 64, 300, MOST_ROWS}) {
+      for (int rows : new int[] {1, 61, 300, MOST_ROWS}) {
+        boolean rowsInFp8 = hopper && form != Form.PLAIN && rows * CHOSEN / count > 8;
         float[] in = Workbench.gaussians(random, rows * HIDDEN);
         if (rows > 1) {
           Arrays.fill(in, 0, HIDDEN, Float.NaN);
@@ -100,8 +105,8 @@ class ExpertsTest {
           factors.keySet().removeIf(expert -> !layer.op().holds(expert));
           factors.forEach(
               (expert, factor) -> {
-                double[] inner = up.gated(x, (expert - first) * 2 * INNER, INNER);
-                double[] out = down.times(inner, (expert - first) * HIDDEN, HIDDEN);
+                double[] gated = up.gated(x, (expert - first) * 2 * inner, inner);
+                double[] out = down.times(gated, (expert - first) * HIDDEN, HIDDEN);
                 Arrays.setAll(expected, i -> expected[i] + factor * out[i]);
               });
           if (factors.isEmpty()) {
@@ -109,7 +114,7 @@ class ExpertsTest {
           } else {
             assertThat(Workbench.relativeError(actual, row * HIDDEN, expected))
                 .as("row %d of %d", row, rows)
-                .isLessThan(2e-2);
+                .isLessThan(rowsInFp8 ? 0.12 : 2e-2);
           }
         }
       }

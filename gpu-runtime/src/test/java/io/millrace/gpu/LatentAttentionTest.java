@@ -34,21 +34,30 @@ class LatentAttentionTest {
 
   @ParameterizedTest
   @CsvSource({
-    "128, 512, 128, 64, true, false",
-    "16, 512, 128, 64, true, false",
-    "16, 512, 128, 64, true, true",
-    "3, 64, 32, 32, false, false",
-    "40, 128, 64, 16, false, true"
+    "128, 512, 128, 64, true, false, true",
+    "16, 512, 128, 64, true, false, true",
+    "16, 512, 128, 64, true, true, true",
+    "40, 512, 64, 64, false, true, true",
+    "128, 512, 128, 64, true, false, false",
+    "16, 512, 128, 64, true, true, false",
+    "3, 64, 32, 32, false, false, false",
+    "40, 128, 64, 16, false, true, false"
   })
   void raggedStepsOverAPoolOfNansMatchAPlainSoftmax(
-      int heads, int rank, int plain, int turned, boolean interleaved, boolean fp8) {
+      int heads,
+      int rank,
+      int plain,
+      int turned,
+      boolean interleaved,
+      boolean fp8,
+      boolean hopper) {
     if (fp8) {
       Workbench.requireFp8();
     }
     LatentShape sizes = new LatentShape(0, rank, plain, turned);
     Shape shape = new Shape(2, HIDDEN, heads, 1, plain, 64, 64, fp8, false, sizes, null);
     try (Workbench bench = new Workbench(shape, new Limits(CONTEXT, 2, CONTEXT))) {
-      Trial trial = new Trial(bench, shape, interleaved);
+      Trial trial = new Trial(bench, shape, bench.kernels(shape, hopper), interleaved);
       int[][] tables = new int[2][PAGES];
       Arrays.setAll(tables[0], i -> 2 * (PAGES - 1 - i));
       Arrays.setAll(tables[1], i -> 2 * i + 1);
@@ -79,7 +88,7 @@ class LatentAttentionTest {
     private final LatentHeads heads;
     private final LatentAttention attention;
 
-    Trial(Workbench bench, Shape shape, boolean interleaved) {
+    Trial(Workbench bench, Shape shape, Kernels kernels, boolean interleaved) {
       this.bench = bench;
       this.shape = shape;
       this.interleaved = interleaved;
@@ -124,7 +133,6 @@ class LatentAttentionTest {
       long poolBytes = 2 * PAGES * shape.pageBytes();
       long pool = bench.resources.allocate(poolBytes, "pages");
       bench.poison(pool, poolBytes);
-      Kernels kernels = new Kernels(bench.resources, shape);
       attention =
           new LatentAttention(
               bench.stream,

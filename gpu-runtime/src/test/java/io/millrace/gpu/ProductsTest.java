@@ -4,6 +4,7 @@ import static io.millrace.model.Precision.F8_E4M3;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.engine.backend.Limits;
+import io.millrace.gpu.Matrix.Form;
 import io.millrace.gpu.Products.Operands;
 import io.millrace.model.Precision;
 import java.lang.foreign.MemorySegment;
@@ -32,7 +33,7 @@ class ProductsTest {
         for (Precision precision : List.of(Precision.BF16, Precision.F16)) {
           Matrix matrix = new Matrix(bench.upload(weights, precision), precision, outputs, inputs);
           long in = bench.upload(rowsIn, precision);
-          Operands operands = new Operands(out, in, rows, bench.workspace.library, false);
+          Operands operands = new Operands(out, in, rows, bench.workspace.library, 0, false);
           products.tune(bench.stream, operands, List.of(matrix));
           bench.poison(out, 4L * MOST_ROWS * outputs);
           products.multiply(bench.stream, operands, matrix, matrix);
@@ -73,13 +74,42 @@ class ProductsTest {
         Arrays.setAll(expected, i -> expected[i] * (left ? 1 : scales[i % outputs]));
         for (boolean normed : new boolean[] {false, true}) {
           long in = bench.upload(rowsIn, Products.input(rows, matrix, normed));
-          Operands operands = new Operands(out, in, rows, bench.workspace.library, normed);
+          Operands operands = new Operands(out, in, rows, bench.workspace.library, 0, normed);
           products.tune(bench.stream, operands, List.of(matrix));
           bench.poison(out, 2L * MOST_ROWS * outputs);
           products.multiply(bench.stream, operands, matrix, matrix);
           assertThat(Workbench.relativeError(bench.readBf16(out, expected.length), 0, expected))
               .as("%d rows", rows)
               .isLessThan(left ? 1e-2 : 4e-3);
+        }
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"64, 64", "960, 576", "48, 4096", "32, 14336", "80, 48"})
+  void otherFormsOfFp8ApplyTheirScalesAtEveryRowCount(int outputs, int inputs) {
+    Workbench.requireFp8();
+    try (Workbench bench = new Workbench(SHAPE, new Limits(1, 1, 1))) {
+      Random random = new Random(inputs);
+      float[] rowsIn = Workbench.roundableGaussians(random, MOST_ROWS * inputs);
+      long in = bench.upload(rowsIn, Precision.BF16);
+      long out = bench.resources.allocate(2L * MOST_ROWS * outputs, "a product");
+      long spare =
+          bench.resources.allocate(HopperProducts.roundedBytes(rowsIn.length), "rounded rows");
+      Products products =
+          new Products(bench.resources, new Kernels(bench.resources, SHAPE, GroupedProducts.FILE));
+
+      for (Form form : List.of(Form.ROW_SCALED, Form.BLOCK_SCALED)) {
+        RandomMatrix scaled = RandomMatrix.of(bench, random, outputs, inputs, form);
+        for (int rows : new int[] {1, 8, 9, 16, 17, MOST_ROWS}) {
+          double[] expected = plainSums(rowsIn, scaled.weights(), rows, inputs);
+          bench.poison(out, 2L * MOST_ROWS * outputs);
+          products.multiply(
+              bench.stream, new Operands(out, in, rows, 0, spare, true), scaled.matrix(), null);
+          assertThat(Workbench.relativeError(bench.readBf16(out, expected.length), 0, expected))
+              .as("%d rows, %s", rows, form)
+              .isLessThan(8e-3);
         }
       }
     }

@@ -26,7 +26,9 @@ record RandomMatrix(Matrix matrix, float[] weights) {
     int across = Math.ceilDiv(inputs, 64);
     float[] scales = new float[form == Form.ROW_SCALED ? outputs : outputs / 16 * across];
     for (int i = 0; i < scales.length; i++) {
-      scales[i] = size * random.nextFloat(0.25f, 2);
+      // As in a checkpoint, whose blocks are 128 wide, unless a shard cuts through them.
+      boolean continues = form == Form.BLOCK_SCALED && across % 2 == 0 && i % 2 == 1;
+      scales[i] = continues ? scales[i - 1] : size * random.nextFloat(0.25f, 2);
     }
     for (int i = 0; i < weights.length; i++) {
       int row = i / inputs;

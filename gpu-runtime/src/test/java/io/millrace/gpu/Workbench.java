@@ -60,6 +60,26 @@ final class Workbench implements AutoCloseable {
     return numbers;
   }
 
+  /** The same, in runs of 128 that rounding to FP8 leaves as they are, each with its own scale. */
+  static float[] roundableGaussians(Random random, int count) {
+    float[] numbers = fp8Gaussians(random, count);
+    for (int first = 0; first < count; first += 128) {
+      int end = Math.min(count, first + 128);
+      numbers[random.nextInt(first, end)] = 448f / 64;
+      int exponent = random.nextInt(-2, 1);
+      for (int i = first; i < end; i++) {
+        numbers[i] = Math.scalb(numbers[i], exponent);
+      }
+    }
+    return numbers;
+  }
+
+  /** Skips the test if it wants Hopper's kernels on another card. */
+  Kernels kernels(Shape shape, boolean hopper, String... moreFiles) {
+    assumeTrue(!hopper || resources.device().capability() == 90, "This card is not a Hopper");
+    return new Kernels(resources, shape, hopper, moreFiles);
+  }
+
   static double relativeError(float[] actual, int offset, double[] expected) {
     double error = 0;
     double size = 0;

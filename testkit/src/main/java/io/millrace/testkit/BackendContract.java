@@ -77,7 +77,7 @@ public abstract class BackendContract extends Contract {
         rig -> {
           for (Reference reference : TinyModels.references(name)) {
             for (int chunk : new int[] {300, 129, 64, 23, 2, 1}) {
-              rig.finish(rig.start(reference), chunk, tolerance(name));
+              rig.finish(rig.start(reference), chunk, tolerance(name, chunk));
             }
           }
         });

@@ -15,8 +15,8 @@ public abstract class Contract {
   }
 
   /**
-   * The same for FP8 with scales for rows, where a back end may round activations. The oracle has
-   * their weights, but rounds none.
+   * The same for FP8 checkpoints, where a back end may round activations. The oracle has their
+   * weights, but rounds none.
    */
   protected double fp8Tolerance() {
     return tolerance();
@@ -28,8 +28,13 @@ public abstract class Contract {
   }
 
   final double tolerance(String name) {
-    return name.startsWith("fp8") && !TinyModels.withExperts().contains(name)
-        ? fp8Tolerance()
-        : tolerance();
+    return name.startsWith("fp8") ? fp8Tolerance() : tolerance();
+  }
+
+  /** With scales for blocks, which the models with experts have, short steps are never rounded. */
+  final double tolerance(String name, int stepTokens) {
+    return stepTokens <= 16 && TinyModels.withExperts().contains(name)
+        ? tolerance()
+        : tolerance(name);
   }
 }

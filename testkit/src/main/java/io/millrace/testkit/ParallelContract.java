@@ -39,7 +39,7 @@ public abstract class ParallelContract extends Contract {
         Rig rig = new Rig(model, Rig.LIMITS, 0)) {
       assertThat(rig.runner().kv()).hasSize(degree);
       rig.finish(rig.start(TinyModels.references(name).get(1)), 64, tolerance(name));
-      rig.finish(rig.start(TinyModels.references(name).get(2)), 1, tolerance(name));
+      rig.finish(rig.start(TinyModels.references(name).get(2)), 1, tolerance(name, 1));
     }
   }
 
