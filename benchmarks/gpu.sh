@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Reproduces the GPU figures of docs/performance.md, on real shapes with random weights.
-# Usage: benchmarks/gpu.sh [peer] [bf16] [fp8] [features] [split] [70b] [experts] [deepseek]
-#   [load] [batch]
+# Usage: benchmarks/gpu.sh [peer] [bf16] [fp8] [blocks] [features] [split] [70b] [experts]
+#   [deepseek] [load] [batch]
 # Set CARD=h200 on that card, for the shares of its floor. Only it has room for 70b.
 # Needs python3 with tokenizers and llama-models, and for peer, load and batch PyTorch,
 # transformers and Pillow.
@@ -56,6 +56,16 @@ fp8() {
     --input-tokens 32,1000,2048,128,7000 --output-tokens 32,1000,128,128,8 \
     --concurrency 128,480,448,1,1 --requests 2048,480,448,8,12 --warmup 0,0,0,1,2
   stop
+}
+
+# FP8 with scales for blocks, which has kernels of its own, beside FP8 with scales for rows.
+blocks() {
+  local workloads=(--input-tokens "128,128,128,128,128,7000" --output-tokens "64,64,64,64,64,8"
+    --concurrency "1,16,32,64,256,1" --requests "2,16,32,64,256,4" --warmup "1,0,0,0,0,1")
+  python3 benchmarks/shape.py 8b-blocks "$work/llama-3.1-8b-blocks-shape"
+  "$millrace" bench --engine --model "$work/llama-3.1-8b-blocks-shape" --random-weights \
+    --device cuda --max-model-len 8192 "${workloads[@]}"
+  "$millrace" bench --engine "${shape[@]}" --quantize fp8 "${workloads[@]}"
 }
 
 # Short prompts leave the steps short, where a feature's share of them is largest.
@@ -159,6 +169,7 @@ for part in "$@"; do
   peer) peer ;;
   bf16) bf16 ;;
   fp8) fp8 ;;
+  blocks) blocks ;;
   features) features ;;
   split) split ;;
   70b) large ;;
@@ -166,6 +177,6 @@ for part in "$@"; do
   deepseek) experts deepseek 256 ;;
   load) load ;;
   batch) batch ;;
-  *) echo "The parts are peer, bf16, fp8, features, split, 70b, experts, deepseek, load and batch." >&2 && exit 2 ;;
+  *) echo "The parts are peer, bf16, fp8, blocks, features, split, 70b, experts, deepseek, load and batch." >&2 && exit 2 ;;
   esac
 done

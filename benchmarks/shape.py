@@ -1,9 +1,9 @@
 """Writes a model folder with a real model's shape and no weights, for --random-weights.
 
-Usage: shape.py 8b|70b|vl-7b|30b-a3b|deepseek FOLDER
+Usage: shape.py 8b|8b-blocks|70b|vl-7b|30b-a3b|deepseek FOLDER
 
 These are Llama 3's two, Qwen2.5-VL-7B's, Qwen3-30B-A3B's, and as many of DeepSeek-V3's layers as
-fit in 80 GB. All have Llama 3's tokens.
+fit in 80 GB. That and 8b-blocks are in FP8 with scales for blocks. All have Llama 3's tokens.
 """
 
 import base64
@@ -94,6 +94,14 @@ QWEN_MOE = {
     "tie_word_embeddings": False,
     "eos_token_id": 151_645,
 }
+BLOCK_FP8 = {
+    "quantization_config": {
+        "quant_method": "fp8",
+        "fmt": "e4m3",
+        "activation_scheme": "dynamic",
+        "weight_block_size": [128, 128],
+    },
+}
 # The whole model has 61 layers, of which the first 3 are dense.
 DEEPSEEK = {
     "architectures": ["DeepseekV3ForCausalLM"],
@@ -123,12 +131,6 @@ DEEPSEEK = {
     "rope_theta": 10_000,
     "tie_word_embeddings": False,
     "eos_token_id": 128_001,
-    "quantization_config": {
-        "quant_method": "fp8",
-        "fmt": "e4m3",
-        "activation_scheme": "dynamic",
-        "weight_block_size": [128, 128],
-    },
 }
 QWEN_MARKERS = {
     151_644: "im_start",
@@ -149,7 +151,8 @@ QWEN_PREPROCESSOR = {"min_pixels": 4 * 28 * 28, "max_pixels": 16_384 * 28 * 28}
 CONFIGS: dict[str, dict[str, Any]] = {
     "vl-7b": QWEN_VL,
     "30b-a3b": QWEN_MOE,
-    "deepseek": DEEPSEEK,
+    "deepseek": DEEPSEEK | BLOCK_FP8,
+    "8b-blocks": LLAMA | LLAMA_SIZES["8b"] | BLOCK_FP8,
 } | {size: LLAMA | sizes for size, sizes in LLAMA_SIZES.items()}
 
 

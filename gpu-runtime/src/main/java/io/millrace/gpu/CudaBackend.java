@@ -6,7 +6,6 @@ import io.millrace.engine.backend.LoadedModel;
 import io.millrace.model.Graph;
 import io.millrace.model.Model;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,11 +46,9 @@ public final class CudaBackend implements Backend {
                 .formatted(device, devices()));
       }
     }
-    List<String> unverified = unverified(model, devices.size());
-    if (!unverified.isEmpty()) {
+    if (devices.stream().distinct().count() > 1) {
       LOG.warn(
-          "This model needs code that has not yet run on a GPU: {}. Check its output against --device cpu.",
-          String.join(", ", unverified));
+          "Ranks on several GPUs are unverified. Check the output against a run on one GPU or on the CPU.");
     }
     return CudaModel.load(model, devices);
   }
@@ -63,21 +60,5 @@ public final class CudaBackend implements Backend {
    */
   public static void check(Graph graph) {
     Fusion.fuse(graph);
-  }
-
-  /** Keep this in step with "What has been verified" in {@code docs/gpu.md}. */
-  static List<String> unverified(Model model, int ranks) {
-    return Map.of(
-            "experts", !model.graph().experts().isEmpty(),
-            "latent attention", model.graph().latent(),
-            "FP8 with scales for blocks", model.blockFp8(),
-            "tensor parallelism", ranks > 1 || model.regroupsKv(),
-            "expert parallelism", model.experts().count() > 1)
-        .entrySet()
-        .stream()
-        .filter(Map.Entry::getValue)
-        .map(Map.Entry::getKey)
-        .sorted()
-        .toList();
   }
 }

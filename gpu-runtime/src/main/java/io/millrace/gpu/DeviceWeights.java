@@ -14,6 +14,7 @@ import io.millrace.model.Op.Activation;
 import io.millrace.model.Weight;
 import io.millrace.model.Weights.KvScales;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -42,12 +43,20 @@ record DeviceWeights(
   sealed interface Feed {
     /** What first multiplies the norm's output. */
     Matrix first();
+
+    /** The block that every row goes through. */
+    Optional<Dense> dense();
   }
 
   record Dense(Linear up, Activation activation, Linear down) implements Feed {
     @Override
     public Matrix first() {
       return up.matrix();
+    }
+
+    @Override
+    public Optional<Dense> dense() {
+      return Optional.of(this);
     }
   }
 
@@ -57,6 +66,11 @@ record DeviceWeights(
     @Override
     public Matrix first() {
       return gate;
+    }
+
+    @Override
+    public Optional<Dense> dense() {
+      return Optional.ofNullable(shared);
     }
   }
 

@@ -15,7 +15,7 @@ import java.util.Objects;
  * serves whatever the rows choose.
  */
 final class Experts {
-  /** Beyond this, large tiles read a router's matrix less often. */
+  /** Beyond this, tiles of more than 8 rows pay, as they read a router's matrix less often. */
   private static final int MOST_FEW_ROWS = 256;
 
   private final Stream stream;

@@ -82,9 +82,21 @@ final class GroupedProducts {
   /**
    * Which rows take which of a stack's {@code groups} matrices: see {@code Problem} in the kernel.
    *
+   * @param slots the rows of the result
    * @param runs with {@code sorted}, what {@code sort_slots} wrote; 0 if each row takes each matrix
+   * @param shares how many matrices of partial sums the result is: see {@link
+   *     HopperProducts#shares}
    */
-  record Grouping(Tiling tiling, int groups, int tiles, int slots, long runs, long sorted) {}
+  record Grouping(
+      Tiling tiling, int groups, int tiles, int slots, long runs, long sorted, int shares) {
+    Grouping(Tiling tiling, int groups, int tiles, int slots, long runs, long sorted) {
+      this(tiling, groups, tiles, slots, runs, sorted, 1);
+    }
+
+    private Grouping in(int shares) {
+      return new Grouping(tiling, groups, tiles, slots, runs, sorted, shares);
+    }
+  }
 
   GroupedProducts(Kernels kernels) {
     hopper = kernels.hopper() ? new HopperProducts(kernels) : null;
@@ -103,9 +115,18 @@ final class GroupedProducts {
     return meanRows <= 48 && hopperFor(stack, Ending.GATED) == null ? Tiling.MEDIUM : Tiling.LARGE;
   }
 
+  /** Multiplies by one matrix, which is not gated. */
   void multiply(Stream stream, Ending ending, Operands on, Matrix matrix) {
     Input in = new Input(new Rows(on.in(), matrix.inputs()), 1, on.spare());
-    multiply(stream, ending, on.out(), in, matrix, everyRow(stream, ending, on.rows(), 1, matrix));
+    Grouping by = everyRow(stream, ending, on.rows(), 1, matrix);
+    HopperProducts faster = hopperFor(matrix, ending, by);
+    int shares = HopperProducts.shares(stream.device(), matrix, by.tiles());
+    if (faster == null || shares == 1) {
+      multiply(stream, ending, on.out(), in, matrix, by);
+    } else {
+      multiply(stream, ending, on.workspace(), in, matrix, by.in(shares));
+      faster.add(stream, on.out(), on.workspace(), shares, on.rows() * matrix.outputs());
+    }
   }
 
   void multiply(Stream stream, Ending ending, long out, Input in, Matrix stack, Grouping by) {
@@ -131,14 +152,17 @@ final class GroupedProducts {
     return ending != Ending.FLOATS && HopperProducts.suit(stack) ? hopper : null;
   }
 
+  private @Nullable HopperProducts hopperFor(Matrix stack, Ending ending, Grouping by) {
+    return by.tiling() == Tiling.LARGE ? hopperFor(stack, ending) : null;
+  }
+
   private static int outputs(Matrix stack, Grouping by, Ending ending) {
     return stack.outputs() / by.groups() / ending.sumsToOutput;
   }
 
   private void launch(Stream stream, Ending ending, Rows out, Input in, Matrix stack, Grouping by) {
     boolean fp8 = stack.precision() != Precision.BF16;
-    int lines = stack.outputs() / by.groups();
-    HopperProducts faster = by.tiling() == Tiling.LARGE ? hopperFor(stack, ending) : null;
+    HopperProducts faster = hopperFor(stack, ending, by);
     boolean rounds = faster != null && fp8;
     long[] problem = {
       out.address(),
@@ -159,11 +183,12 @@ final class GroupedProducts {
     };
     if (faster == null) {
       Kernel kernel = Objects.requireNonNull((fp8 ? ofFp8 : ofBf16).get(by.tiling()));
+      int lines = stack.outputs() / by.groups();
       stream.launch(kernel, Math.ceilDiv(lines, by.tiling().lines), by.tiles(), problem);
       return;
     }
     long numbers = (long) by.slots() / in.share() * stack.inputs();
     long scales = rounds ? faster.round(stream, in.spare(), in.rows().address(), numbers) : 0;
-    faster.launch(stream, stack, problem, by.tiles(), lines, scales);
+    faster.launch(stream, stack, problem, by, scales);
   }
 }

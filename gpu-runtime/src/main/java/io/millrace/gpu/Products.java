@@ -38,7 +38,7 @@ final class Products {
   /**
    * Where a product reads and writes. Both buffers have room for a whole bucket of rows.
    *
-   * @param workspace that of cuBLAS
+   * @param workspace that of cuBLAS, which other products use for partial sums
    * @param spare room for the rows in FP8, unless the matrix's form is plain
    * @param normed whether the rows come from a norm
    */

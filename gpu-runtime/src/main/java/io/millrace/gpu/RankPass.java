@@ -3,6 +3,7 @@ package io.millrace.gpu;
 import static io.millrace.model.Precision.BF16;
 import static io.millrace.model.Precision.F32;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
 
 import io.millrace.gpu.DeviceWeights.Dense;
 import io.millrace.gpu.DeviceWeights.Heads;
@@ -12,8 +13,6 @@ import io.millrace.gpu.DeviceWeights.Linear;
 import io.millrace.gpu.DeviceWeights.Norm;
 import io.millrace.gpu.DeviceWeights.Routed;
 import io.millrace.gpu.Products.Operands;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -153,33 +152,22 @@ final class RankPass {
 
   /** Chooses the products of a layer for this many rows. Overwrites activations. */
   void tuneLayers(int count) {
-    tune(count, at.wide, at.normed, layer -> layer.qkv().matrix());
-    tune(count, at.update, at.narrow, layer -> layer.out().matrix());
-    tune(
-        count,
-        at.wide,
-        at.normed,
-        layer -> layer.feed() instanceof Dense dense ? dense.up().matrix() : null);
-    tune(
-        count,
-        at.update,
-        at.narrow,
-        layer -> layer.feed() instanceof Dense dense ? dense.down().matrix() : null);
+    tune(count, at.wide, at.normed, weights.layers(), Layer::qkv);
+    tune(count, at.update, at.narrow, weights.layers(), Layer::out);
+    List<Dense> blocks =
+        weights.layers().stream().flatMap(layer -> layer.feed().dense().stream()).toList();
+    tune(count, at.wide, at.normed, blocks, Dense::up);
+    tune(count, at.update, at.narrow, blocks, Dense::down);
   }
 
   void tuneLogits(int samples) {
     products.tune(stream, logitsOf(samples), List.of(weights.head()));
   }
 
-  private void tune(int count, long out, long in, Function<Layer, @Nullable Matrix> role) {
+  private <T> void tune(int count, long out, long in, List<T> owners, Function<T, Linear> role) {
     Operands operands = new Operands(out, in, count, at.library, 0, in == at.normed);
-    Map<Long, List<Matrix>> bySize = new HashMap<>();
-    for (Layer layer : weights.layers()) {
-      Matrix matrix = role.apply(layer);
-      if (matrix != null) {
-        bySize.computeIfAbsent(matrix.bytes(), _ -> new ArrayList<>()).add(matrix);
-      }
-    }
+    Map<Long, List<Matrix>> bySize =
+        owners.stream().map(role).map(Linear::matrix).collect(groupingBy(Matrix::bytes));
     bySize.values().forEach(matrices -> products.tune(stream, operands, matrices));
   }
 

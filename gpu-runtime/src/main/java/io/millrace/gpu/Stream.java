@@ -78,9 +78,9 @@ final class Stream {
   }
 
   /** The same for a kernel whose first parameter is a map. */
-  void launch(Kernel kernel, int blocks, TensorMap map, long... arguments) {
+  void launch(Kernel kernel, int across, int down, TensorMap map, long... arguments) {
     afterMap.put(0, new Address(map.description().address()));
-    launch(kernel, blocks, 1, afterMap, arguments);
+    launch(kernel, across, down, afterMap, arguments);
   }
 
   private void launch(

@@ -56,9 +56,8 @@ INLINE u32 bf16_pair(u32 four, int second, u32 factor) {
   return pair;
 }
 
+// That factor, without a scale and with one. Scales are far below the 256 at which this overflows.
 constexpr u32 UNSCALED = 0x7b807b80;
-
-// That factor with a scale. Scales are far below the 256 at which this overflows.
 INLINE u32 factor_of(float scale) { return pack(scale * 0x1p120f, scale * 0x1p120f); }
 
 INLINE float largest_of(const Eight& x, float so_far) {

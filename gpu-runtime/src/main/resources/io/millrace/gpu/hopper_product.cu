@@ -3,6 +3,8 @@
 // fetch, and two groups of four multiply 64 rows each. Bound by arithmetic once a matrix has a few
 // hundred rows, and before that by memory.
 // With FP8 weights the rows are in FP8 too, with a scale for every 128 numbers.
+// Where pieces are too few for the device, each row of the grid takes a share of the inputs and
+// writes a whole matrix of partial sums, for add_partials.
 #include "groups.cuh"
 #include "hopper.cuh"
 
@@ -11,7 +13,7 @@ constexpr int HALF_LINES = 128;  // In a gated matrix, the first half of a piece
 constexpr int HALF_OCTETS = HALF_LINES / 8;
 constexpr int BANDS = 2 * HALF_LINES / 16;  // Lines that share a scale.
 constexpr int STAGES = 4;
-constexpr int ROUND_THREADS = 256;
+constexpr int PLAIN_THREADS = 256;  // Of the kernels before and after a product.
 
 // Blocks that run together take this many tiles of rows, so that L2 serves both rows and weights.
 constexpr int TILES_AT_ONCE = 8;
@@ -74,7 +76,7 @@ INLINE void each_piece(const Problem& p, int tiles, int steps, Visit visit) {
 // Rows past a run's end keep what the stage held, since no other row depends on them.
 template <typename Weight>
 INLINE void fetch(Pipeline& pipeline, const TensorMap& weights, const Problem& p,
-                  const float* in_scales, const Piece& piece, int steps, u32 done) {
+                  const float* in_scales, const Piece& piece, int first_step, int steps, u32 done) {
   constexpr int SPACING = GROUP_THREADS / 8;
   const int thread = threadIdx.x, row = thread / 8, chunk = thread % 8, count = piece.run.count;
   const auto source = [&](int row) {
@@ -84,11 +86,11 @@ INLINE void fetch(Pipeline& pipeline, const TensorMap& weights, const Problem& p
   UNROLLED for (int i = 0; i < ROWS / SPACING; i++) {
     from[i] = source(row + i * SPACING) * (p.in_pitch * (int)sizeof(Weight) / 16) + chunk;
   }
-  const u32 row_scales = sizeof(Weight) == 1 ? source(thread) * steps : 0;
+  const u32 row_scales = sizeof(Weight) == 1 ? source(thread) * (p.inputs / LINE_BYTES) : 0;
   const u32 band_scales = piece.line_within(p, thread / 8 % 2, chunk * 16) / 16 * p.scale_pitch;
-  for (int step = 0; step < steps; step++) {
-    Stage& stage = pipeline.stages[(done + step) % STAGES];
-    stage.drained.await((done + step) / STAGES - 1);
+  for (int step = first_step; step < first_step + steps; step++, done++) {
+    Stage& stage = pipeline.stages[done % STAGES];
+    stage.drained.await(done / STAGES - 1);
     if (thread == 0) {
       stage.filled.expect(sizeof stage.weights);
       UNROLLED for (int half = 0; half < 2; half++) {
@@ -102,6 +104,7 @@ INLINE void fetch(Pipeline& pipeline, const TensorMap& weights, const Problem& p
     }
     if constexpr (sizeof(Weight) == 1) {
       if (thread < count) copy_float(&stage.row_scales[thread], in_scales + row_scales + step);
+      // A checkpoint's blocks are 128 wide, so a stage's two scales are equal.
       if (thread < BANDS && p.scale_pitch) {
         copy_float((float*)stage.band_scales + thread, p.scales + band_scales + 2 * step);
       }
@@ -205,7 +208,9 @@ template <typename Weight>
 INLINE void product(const TensorMap& weights, const Problem& p, const float* in_scales, int tiles) {
   Pipeline& pipeline = aligned_shared<Pipeline>();
   const int role = __shfl_sync(ALL_LANES, threadIdx.x / GROUP_THREADS, 0);
-  const int steps = p.inputs * sizeof(Weight) / LINE_BYTES;
+  const int all_steps = p.inputs * sizeof(Weight) / LINE_BYTES;
+  const int first_step = all_steps * blockIdx.y / gridDim.y;
+  const int steps = all_steps * (blockIdx.y + 1) / gridDim.y - first_step;
   release_next();
   if (threadIdx.x < STAGES) {
     Stage& stage = pipeline.stages[threadIdx.x];
@@ -220,7 +225,7 @@ INLINE void product(const TensorMap& weights, const Problem& p, const float* in_
   if (role == 0) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
     each_piece(p, tiles, steps, [&](const Piece& piece, u32 done) {
-      fetch<Weight>(pipeline, weights, p, in_scales, piece, steps, done);
+      fetch<Weight>(pipeline, weights, p, in_scales, piece, first_step, steps, done);
     });
     commit_copies();
     await_copies<0>();
@@ -237,7 +242,7 @@ INLINE void product(const TensorMap& weights, const Problem& p, const float* in_
         return;
       }
       const auto slot = [&](int row) {
-        return row < piece.run.count ? p.slot(piece.run, row) : -1;
+        return row < piece.run.count ? (int)blockIdx.y * p.rows + p.slot(piece.run, row) : -1;
       };
       const int slots[2] = {slot(row), slot(row + 8)};
       Sums sums;
@@ -259,8 +264,8 @@ HOPPER_PRODUCT(bf16)
 HOPPER_PRODUCT(fp8)
 
 // Rounds `count` times 128 numbers, with a scale for each 128. Bound by memory.
-KERNEL(ROUND_THREADS) round_rows(fp8* out, float* scales, const bf16* in, u32 count) {
-  const u64 first = ((u64)blockIdx.x * ROUND_THREADS + threadIdx.x) * 8;
+KERNEL(PLAIN_THREADS) round_rows(fp8* out, float* scales, const bf16* in, u32 count) {
+  const u64 first = ((u64)blockIdx.x * PLAIN_THREADS + threadIdx.x) * 8;
   const bool real = first / 128 < count;
   release_next();
   await_previous();
@@ -269,4 +274,16 @@ KERNEL(ROUND_THREADS) round_rows(fp8* out, float* scales, const bf16* in, u32 co
   if (!real) return;
   store(out + first, x * (1 / scale));
   if (first % 128 == 0) scales[first / 128] = scale;
+}
+
+// Adds up `shares` runs of `count` numbers, in a fixed order. They are still in L2.
+KERNEL(PLAIN_THREADS) add_partials(bf16* out, const bf16* partials, int shares, int count) {
+  const int first = (blockIdx.x * PLAIN_THREADS + threadIdx.x) * 8;
+  release_next();
+  await_previous();
+  if (first >= count) return;
+  Eight sum = {};
+#pragma unroll 4
+  for (int share = 0; share < shares; share++) sum += load(partials + share * count + first);
+  store(out + first, sum);
 }

@@ -1,6 +1,6 @@
 // The work between products, a block to a row. Widths are multiples of 8. All are bound by memory.
 // The residual stream is float32, and each kernel adds the bias of the product before it. Where
-// that product was of two FP8 matrices, it first applies their row_scales and column_scales. A
+// that was cuBLAS's of two FP8 matrices, it first applies their row_scales and column_scales. A
 // kernel that writes FP8 gives each row its own scale, in out_scales.
 #include "norm.cuh"
 #include "step.cuh"

@@ -17,6 +17,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ProductsTest {
   private static final Shape SHAPE = new Shape(1, 64, 1, 1, 64, 64, 64);
   private static final int MOST_ROWS = 48;
+  private static final int TWO_TILES = 131;
 
   @ParameterizedTest
   @CsvSource({"64, 64", "960, 576", "48, 4096", "32, 14336", "4800, 1088", "72, 40"})
@@ -86,15 +87,16 @@ class ProductsTest {
     }
   }
 
+  /** On Hopper, blocks share the long inputs of a few outputs, evenly or not. */
   @ParameterizedTest
-  @CsvSource({"64, 64", "960, 576", "48, 4096", "32, 14336", "80, 48"})
+  @CsvSource({"64, 64", "960, 576", "48, 4096", "32, 14336", "80, 48", "2112, 1664"})
   void otherFormsOfFp8ApplyTheirScalesAtEveryRowCount(int outputs, int inputs) {
     Workbench.requireFp8();
     try (Workbench bench = new Workbench(SHAPE, new Limits(1, 1, 1))) {
       Random random = new Random(inputs);
-      float[] rowsIn = Workbench.roundableGaussians(random, MOST_ROWS * inputs);
+      float[] rowsIn = Workbench.roundableGaussians(random, TWO_TILES * inputs);
       long in = bench.upload(rowsIn, Precision.BF16);
-      long out = bench.resources.allocate(2L * MOST_ROWS * outputs, "a product");
+      long out = bench.resources.allocate(2L * TWO_TILES * outputs, "a product");
       long spare =
           bench.resources.allocate(HopperProducts.roundedBytes(rowsIn.length), "rounded rows");
       Products products =
@@ -102,11 +104,14 @@ class ProductsTest {
 
       for (Form form : List.of(Form.ROW_SCALED, Form.BLOCK_SCALED)) {
         RandomMatrix scaled = RandomMatrix.of(bench, random, outputs, inputs, form);
-        for (int rows : new int[] {1, 8, 9, 16, 17, MOST_ROWS}) {
+        for (int rows : new int[] {1, 8, 9, 16, 17, MOST_ROWS, TWO_TILES}) {
           double[] expected = plainSums(rowsIn, scaled.weights(), rows, inputs);
-          bench.poison(out, 2L * MOST_ROWS * outputs);
+          bench.poison(out, 2L * TWO_TILES * outputs);
           products.multiply(
-              bench.stream, new Operands(out, in, rows, 0, spare, true), scaled.matrix(), null);
+              bench.stream,
+              new Operands(out, in, rows, bench.workspace.library, spare, true),
+              scaled.matrix(),
+              null);
           assertThat(Workbench.relativeError(bench.readBf16(out, expected.length), 0, expected))
               .as("%d rows, %s", rows, form)
               .isLessThan(8e-3);
