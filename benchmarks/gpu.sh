@@ -3,7 +3,7 @@
 # Usage: benchmarks/gpu.sh [peer] [bf16] [fp8] [blocks] [features] [split] [70b] [experts]
 #   [deepseek] [load] [batch]
 # Set CARD=h200 on that card, for the shares of its floor. Only it has room for 70b.
-# Needs python3 with tokenizers and llama-models, and for peer, load and batch PyTorch,
+# Needs python3 with llama-models, and for peer, load and batch PyTorch,
 # transformers and Pillow.
 set -euo pipefail
 cd "$(dirname "$0")/.."

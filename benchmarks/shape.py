@@ -13,8 +13,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-
 LLAMA_SIZES = {
     "8b": {
         "hidden_size": 4096,
@@ -156,34 +154,43 @@ CONFIGS: dict[str, dict[str, Any]] = {
 } | {size: LLAMA | sizes for size, sizes in LLAMA_SIZES.items()}
 
 
-def llama_tokenizer(vocabulary: int) -> Tokenizer:
+def llama_tokenizer(vocabulary: int) -> dict[str, Any]:
     """Masks and detokenizing cost what they really do only over real tokens. Meta's package has them.
 
     There are no merges, so each byte of a prompt is one token.
     """
     package = importlib.metadata.distribution("llama-models")
     ranks = package.locate_file("llama_models/llama3/tokenizer.model").read_text()
-    # The byte-level alphabet has most bytes as themselves, and the others in order from U+0100.
-    alphabet = set(pre_tokenizers.ByteLevel.alphabet())
-    hidden = [byte for byte in range(256) if chr(byte) not in alphabet]
+    # The byte-level alphabet has visible bytes as themselves, and the others in order from U+0100.
+    hidden = [
+        byte for byte in range(256) if chr(byte) == " " or not chr(byte).isprintable()
+    ]
     stand_ins = {byte: 256 + place for place, byte in enumerate(hidden)}
     words = {
         base64.b64decode(word).decode("latin-1").translate(stand_ins): int(rank)
         for word, rank in map(str.split, ranks.splitlines())
     }
-    tokenizer = Tokenizer(models.BPE(words, merges=[]))
-    tokenizer.add_special_tokens(
-        [f"<|{QWEN_MARKERS.get(i, i)}|>" for i in range(len(words), vocabulary)]
-    )
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = decoders.ByteLevel()
-    return tokenizer
+    plain = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+    return {
+        "version": "1.0",
+        "added_tokens": [
+            {"id": i, "content": f"<|{QWEN_MARKERS.get(i, i)}|>", "special": True}
+            | plain
+            for i in range(len(words), vocabulary)
+        ],
+        "pre_tokenizer": byte_level,
+        "decoder": byte_level,
+        "model": {"type": "BPE", "vocab": words, "merges": []},
+    }
 
 
 config, folder = CONFIGS[sys.argv[1]], Path(sys.argv[2])
 folder.mkdir(parents=True, exist_ok=True)
 (folder / "config.json").write_text(json.dumps(config, indent=2))
-llama_tokenizer(config["vocab_size"]).save(str(folder / "tokenizer.json"))
+(folder / "tokenizer.json").write_text(
+    json.dumps(llama_tokenizer(config["vocab_size"]))
+)
 if config is QWEN_VL:
     (folder / "chat_template.jinja").write_text(QWEN_TEMPLATE)
     (folder / "preprocessor_config.json").write_text(json.dumps(QWEN_PREPROCESSOR))
