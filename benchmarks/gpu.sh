@@ -12,7 +12,6 @@ millrace=${MILLRACE:-./millrace}
 work=$(mktemp -d)
 server=
 trap 'stop; rm -rf "$work"' EXIT
-python3 benchmarks/shape.py 8b "$work/llama-3.1-8b-shape"
 shape=(--model "$work/llama-3.1-8b-shape" --random-weights --device cuda --max-model-len 8192)
 floor=(--model "$work/llama-3.1-8b-shape" --card "${CARD:-h100}")
 
@@ -162,6 +161,7 @@ peer() {
   python3 benchmarks/transformers_peer.py "$work/llama-3.1-8b-shape"
 }
 
+python3 benchmarks/shape.py 8b "$work/llama-3.1-8b-shape"
 [[ $# -gt 0 ]] || set -- peer bf16 fp8 features split
 for part in "$@"; do
   echo "== $part"
