@@ -1,7 +1,7 @@
 # DeepSeek-V3 on two p5en nodes: prefill on the eight H200s of one, and decode on the other's.
-# With many more streams, the shared layout is predicted to be faster.
+# With half as many streams or many more, the shared layout is predicted to be faster.
 #   millrace plan --model deepseek-ai/DeepSeek-V3 --max-model-len 131072 --hardware p5en --nodes 2
-#     --input-tokens 3000 --output-tokens 500 --concurrency 64
+#     --input-tokens 3000 --output-tokens 500 --concurrency 128
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: millrace
@@ -18,7 +18,7 @@ patches:
           millrace.prefill: "1"
           millrace.tensor-parallel: "8"
           millrace.max-model-len: "131072"
-          millrace.max-sequences: "199"
+          millrace.max-sequences: "201"
           external-resource.gpu.amount: "8"
         taskManager:
           replicas: 2

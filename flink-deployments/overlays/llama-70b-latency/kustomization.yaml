@@ -20,7 +20,7 @@ patches:
           millrace.prefill: "1"
           millrace.tensor-parallel: "2"
           millrace.max-model-len: "131072"
-          millrace.max-sequences: "62"
+          millrace.max-sequences: "63"
           external-resource.gpu.amount: "2"
         taskManager:
           replicas: 2

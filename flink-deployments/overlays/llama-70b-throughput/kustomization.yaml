@@ -18,8 +18,8 @@ patches:
           millrace.kv-cache-dtype: fp8
           millrace.prefill: "6"
           millrace.decode-tensor-parallel: "2"
-          millrace.max-model-len: "36864"
-          millrace.max-sequences: "142"
+          millrace.max-model-len: "41984"
+          millrace.max-sequences: "144"
           external-resource.gpu.amount: "2"
         taskManager:
           replicas: 4

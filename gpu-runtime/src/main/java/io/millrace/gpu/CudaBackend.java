@@ -2,9 +2,11 @@ package io.millrace.gpu;
 
 import io.millrace.engine.backend.Backend;
 import io.millrace.engine.backend.DeviceException;
+import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.LoadedModel;
 import io.millrace.model.Graph;
 import io.millrace.model.Model;
+import io.millrace.model.Share;
 import java.util.List;
 import java.util.Optional;
 import org.slf4j.Logger;
@@ -60,5 +62,14 @@ public final class CudaBackend implements Backend {
    */
   public static void check(Graph graph) {
     Fusion.fuse(graph);
+  }
+
+  /**
+   * Tells, with no GPU, what a runner sets aside on each of a worker's {@code gpus}. It leaves out
+   * any tower, and the buffers for other workers' calls to its experts.
+   */
+  public static long workspaceBytes(Graph graph, int gpus, int multiprocessors, Limits limits) {
+    Shape shape = Fusion.fuse(graph.shard(new Share(0, gpus))).shape();
+    return CudaModel.decoderBytes(shape, new StepWriter(shape, multiprocessors), gpus > 1, limits);
   }
 }

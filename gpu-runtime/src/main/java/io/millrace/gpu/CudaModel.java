@@ -96,10 +96,14 @@ record CudaModel(Model model, List<Shard> shards, @Nullable Nccl nccl, long spar
   @Override
   public long workspaceBytes(Limits limits) {
     Shard.Vision vision = leader().vision();
-    return new Workspace(0, leader().shape(), stepWriter(), limits).bytes
+    return decoderBytes(leader().shape(), stepWriter(), nccl != null, limits)
         + (vision == null ? 0 : new TowerWorkspace(0, vision.shape(), limits).bytes)
-        + (nccl == null ? 0 : NCCL_BYTES)
-        + (sharesExperts() ? CudaExpertServer.rankBytes(this) : 0)
+        + (sharesExperts() ? CudaExpertServer.rankBytes(this) : 0);
+  }
+
+  static long decoderBytes(Shape shape, StepWriter writer, boolean severalGpus, Limits limits) {
+    return new Workspace(0, shape, writer, limits).bytes
+        + (severalGpus ? NCCL_BYTES : 0)
         + DRIVER_BYTES;
   }
 

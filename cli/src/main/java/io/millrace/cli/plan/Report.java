@@ -68,7 +68,7 @@ record Report(PrintWriter out, Hardware hardware, Demand demand) {
         .filter(Option::splits)
         .limit(SPLITS_SHOWN)
         .forEach(option -> row(option, chosen));
-    line("%nThese are predictions, fitted to a dense 8B model on one H100.");
+    line("%nThese are predictions, fitted to measurements on one H100.");
     if (hardware.gpus() > 1) {
       line("Millrace has not been measured on several GPUs or nodes.");
     }

@@ -1,5 +1,8 @@
 package io.millrace.cli.plan;
 
+import static io.millrace.cli.plan.Shard.MOST_SEQUENCES;
+import static io.millrace.cli.plan.Shard.STEP_TOKENS;
+
 import io.millrace.cli.cost.Card;
 import io.millrace.cli.cost.Ceilings;
 import io.millrace.cli.cost.ModelCost;
@@ -14,24 +17,16 @@ record Worker(Shard shard, Card card) {
   private static final double ATTENTION_EFFICIENCY = 0.7;
   private static final double LAYER_SECONDS = 6e-6;
 
-  // Assumed, since neither experts nor several GPUs have been measured.
-  private static final double WIDENED_EFFICIENCY = 0.43;
+  // Fitted to its figures for experts and for scales for blocks.
+  private static final double GROUPED_EFFICIENCY = 0.7;
+  private static final double ROUTED_LAYER_SECONDS = 25e-6;
+  private static final double LATENT_LAYER_SECONDS = 70e-6;
+
+  // Assumed, since several GPUs have not been measured.
   private static final double NVLINK_BYTES_PER_SECOND = 300e9;
   private static final double COLLECTIVE_SECONDS = 20e-6;
   private static final double FABRIC_BYTES_PER_SECOND = 40e9;
   private static final double EXCHANGE_SECONDS = 200e-6;
-
-  /** The default on these cards. */
-  private static final int STEP_TOKENS = 8192;
-
-  /** The most that was measured. */
-  private static final int MOST_SEQUENCES = 512;
-
-  /** For logits, cuBLAS and the driver. */
-  private static final double FIXED_WORKSPACE_BYTES = 0.5e9;
-
-  /** What the GPU back end sets aside for NCCL. */
-  private static final double COLLECTIVE_WORKSPACE_BYTES = 2L << 30;
 
   int gpus() {
     return shard.ranks();
@@ -45,11 +40,7 @@ record Worker(Shard shard, Card card) {
   /** The size of the KV pool, as the job works it out. */
   long kvTokens() {
     double share = JobOptions.MEMORY_SHARE.defaultValue();
-    double workspace =
-        FIXED_WORKSPACE_BYTES
-            + (gpus() > 1 ? COLLECTIVE_WORKSPACE_BYTES : 0)
-            + STEP_TOKENS * shard.workspaceBytes();
-    double pool = (card.freeBytes() - shard.storedBytes()) * share - workspace;
+    double pool = (card.freeBytes() - shard.storedBytes()) * share - shard.workspaceBytes();
     return (long) Math.max(0, pool / shard.cost().kvBytes());
   }
 
@@ -103,10 +94,12 @@ record Worker(Shard shard, Card card) {
   /** All but attention. */
   private double step(double rows, double sampled) {
     ModelCost cost = shard.cost();
-    double rowFlops = shard.libraryFlops() + shard.widenedFlops() / WIDENED_EFFICIENCY;
+    double rowFlops = shard.libraryFlops() + shard.groupedFlops() / GROUPED_EFFICIENCY;
     return seconds(cost.stepBytes(rows), rows * rowFlops + sampled * cost.sampleFlops())
         + seconds(rows * shard.activationBytes(), 0)
         + shard.layers() * LAYER_SECONDS
+        + shard.routedLayers() * ROUTED_LAYER_SECONDS
+        + shard.latentLayers() * LATENT_LAYER_SECONDS
         + shard.collectives().count() * COLLECTIVE_SECONDS
         + rows * shard.collectives().rowBytes() / NVLINK_BYTES_PER_SECOND
         + shard.calls(rows) * EXCHANGE_SECONDS

@@ -42,9 +42,9 @@ class PlanCommandTest {
     JobSettings job = planned(Shapes.folder("llama-70b").resolve("config.json"), LOADED);
 
     assertThat(job.workers())
-        .isEqualTo(new Workers(6, 1, false, 142, true, Spread.NONE, new Spread(2, 1)));
+        .isEqualTo(new Workers(6, 1, false, 144, true, Spread.NONE, new Spread(2, 1)));
     assertThat(job.model().fp8Kv()).isTrue();
-    assertThat(job.model().contextTokens()).isEqualTo(36_864);
+    assertThat(job.model().contextTokens()).isEqualTo(41_984);
     assertThat(out.toString())
         .contains(
             "> prefill 6 x 1, decode 1 x 2",
