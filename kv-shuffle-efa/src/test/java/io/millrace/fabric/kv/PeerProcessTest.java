@@ -84,7 +84,12 @@ class PeerProcessTest {
       await(decode.port().pull(peer.address, ALL, ALL));
       long reads = decode.rules().reads.get();
       peer.jvm.freeze();
-      failureOf(decode.port().pull(peer.address, ALL, ALL));
+      // On shm the first succeeds if it was our turn to read, which needs nothing of the peer.
+      failureOf(
+          decode
+              .port()
+              .pull(peer.address, ALL, ALL)
+              .thenComposeAsync(_ -> decode.port().pull(peer.address, ALL, ALL)));
       if (provider.equals("tcp")) {
         // On shm, whether any was posted depends on whose turn it was.
         assertThat(decode.rules().reads).hasValueGreaterThan(reads);
