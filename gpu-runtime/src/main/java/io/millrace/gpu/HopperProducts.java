@@ -54,7 +54,8 @@ final class HopperProducts {
 
   /**
    * How many blocks should share the inputs of each piece of one matrix. Their partial sums are at
-   * most a piece for each multiprocessor, which is 64 KiB.
+   * most a piece for each multiprocessor, which is 64 KiB, and so fit in {@link
+   * CublasLt#WORKSPACE_BYTES}.
    */
   static int shares(Device device, Matrix matrix, int tiles) {
     int room = device.multiprocessors() / pieces(tiles, matrix.outputs());

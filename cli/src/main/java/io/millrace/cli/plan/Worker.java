@@ -37,7 +37,7 @@ record Worker(Shard shard, Card card) {
     return shard.ranks() * shard.sharers();
   }
 
-  /** The size of the KV pool, as the job works it out. */
+  /** The size of the KV pool, as the job works it out for a model with no tower or sharers. */
   long kvTokens() {
     double share = JobOptions.MEMORY_SHARE.defaultValue();
     double pool = (card.freeBytes() - shard.storedBytes()) * share - shard.workspaceBytes();

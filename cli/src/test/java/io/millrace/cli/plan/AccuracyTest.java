@@ -60,12 +60,13 @@ class AccuracyTest {
   /** Those of one stream: with more, random routers touch fewer experts than a plan expects. */
   @ParameterizedTest
   @CsvSource({
+    "llama-8b-blocks,      7000, FIRST_MS,   145",
     "qwen3-30b-a3b,         128, BETWEEN_MS, 3.48",
     "qwen3-30b-a3b,        4000, FIRST_MS,   66.1",
     "deepseek-v3-6-layers,  128, BETWEEN_MS, 2.62",
     "deepseek-v3-6-layers, 4000, FIRST_MS,   80.7"
   })
-  void theMeasuredFiguresOfExpertsArePredictedWithinAFifth(
+  void theMeasuredFiguresOfGroupedProductsArePredictedWithinAFifth(
       String shape, int input, Figure figure, double measured) {
     Worker worker = Shapes.worker(shape, Quantization.NONE, Card.H100, 1);
     assertThat(predict(worker, input, 128, 1, figure)).isCloseTo(measured, withinPercentage(20));
