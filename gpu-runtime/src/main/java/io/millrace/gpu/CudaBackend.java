@@ -6,7 +6,6 @@ import io.millrace.engine.backend.Limits;
 import io.millrace.engine.backend.LoadedModel;
 import io.millrace.model.Graph;
 import io.millrace.model.Model;
-import io.millrace.model.Share;
 import java.util.List;
 import java.util.Optional;
 import org.slf4j.Logger;
@@ -65,11 +64,13 @@ public final class CudaBackend implements Backend {
   }
 
   /**
-   * Tells, with no GPU, what a runner sets aside on each of a worker's {@code gpus}. It leaves out
-   * any tower, and the buffers for other workers' calls to its experts.
+   * Tells, with no GPU, what a runner sets aside for one rank's {@code shard}. It leaves out any
+   * tower, and the buffers for other workers' calls to its experts.
    */
-  public static long workspaceBytes(Graph graph, int gpus, int multiprocessors, Limits limits) {
-    Shape shape = Fusion.fuse(graph.shard(new Share(0, gpus))).shape();
-    return CudaModel.decoderBytes(shape, new StepWriter(shape, multiprocessors), gpus > 1, limits);
+  public static long workspaceBytes(
+      Graph shard, boolean severalGpus, int multiprocessors, Limits limits) {
+    Shape shape = Fusion.fuse(shard).shape();
+    return CudaModel.decoderBytes(
+        shape, new StepWriter(shape, multiprocessors), severalGpus, limits);
   }
 }

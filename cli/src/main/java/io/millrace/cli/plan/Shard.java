@@ -85,7 +85,7 @@ record Shard(
         grouped,
         plain.pairFlops(),
         Short.BYTES * layers.stream().mapToDouble(Shard::rowNumbers).sum(),
-        CudaBackend.workspaceBytes(model.graph(), ranks, MULTIPROCESSORS, limits),
+        CudaBackend.workspaceBytes(graph, ranks > 1, MULTIPROCESSORS, limits),
         // A ring passes all but a rank's own part round twice.
         Traffic.of(reductions, Short.BYTES, 2.0 * (ranks - 1) / ranks),
         Traffic.of(graph.experts(), Float.BYTES, 2.0 * (sharers - 1)));
