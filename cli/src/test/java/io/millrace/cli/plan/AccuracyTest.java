@@ -72,12 +72,21 @@ class AccuracyTest {
     assertThat(predict(worker, input, 128, 1, figure)).isCloseTo(measured, withinPercentage(20));
   }
 
-  /** What NVIDIA published for NIM on two H100s. */
+  /** Those of TensorRT-LLM on one H200, and of NVIDIA NIM on two H100s. */
   @ParameterizedTest
-  @CsvSource({"FIRST_MS, 407", "BETWEEN_MS, 18.6"})
-  void anotherEnginesFiguresForTwoGpusAreWithinAFifth(Figure figure, double published) {
-    Worker worker = Shapes.worker("llama-70b", Shapes.FP8, Card.H100, 2);
-    assertThat(predict(worker, 5000, 500, 1, figure)).isCloseTo(published, withinPercentage(20));
+  @CsvSource({
+    "H200, 1,  128,  128, 512, TOKENS_A_SECOND, 3803",
+    "H200, 1,  128, 2048, 512, TOKENS_A_SECOND, 4336",
+    "H200, 1, 1000, 1000, 512, TOKENS_A_SECOND, 2909",
+    "H200, 1, 2048,  128, 512, TOKENS_A_SECOND, 442",
+    "H100, 2, 5000,  500,   1, FIRST_MS,        407",
+    "H100, 2, 5000,  500,   1, BETWEEN_MS,      18.6"
+  })
+  void otherEnginesPublished70bFiguresAreWithinAFifth(
+      Card card, int gpus, int input, int output, int streams, Figure figure, double published) {
+    Worker worker = Shapes.worker("llama-70b", Shapes.FP8, card, gpus);
+    assertThat(predict(worker, input, output, streams, figure))
+        .isCloseTo(published, withinPercentage(20));
   }
 
   /** The sizes that servers logged. */

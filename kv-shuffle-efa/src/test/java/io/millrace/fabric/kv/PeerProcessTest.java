@@ -84,15 +84,13 @@ class PeerProcessTest {
       await(decode.port().pull(peer.address, ALL, ALL));
       long reads = decode.rules().reads.get();
       peer.jvm.freeze();
-      // On shm the first succeeds if it was our turn to read, which needs nothing of the peer.
-      failureOf(
-          decode
-              .port()
-              .pull(peer.address, ALL, ALL)
-              .thenComposeAsync(_ -> decode.port().pull(peer.address, ALL, ALL)));
+      CompletableFuture<Void> pull = decode.port().pull(peer.address, ALL, ALL);
       if (provider.equals("tcp")) {
-        // On shm, whether any was posted depends on whose turn it was.
+        failureOf(pull);
         assertThat(decode.rules().reads).hasValueGreaterThan(reads);
+      } else {
+        // On shm reads are posted only on our turn. If it was that, the first needs no peer.
+        failureOf(pull.thenComposeAsync(_ -> decode.port().pull(peer.address, ALL, ALL)));
       }
 
       target.bytes.fill((byte) 0);
