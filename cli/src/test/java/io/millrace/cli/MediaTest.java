@@ -119,6 +119,8 @@ class MediaTest {
       Files.copy(other, folder.resolve("changed"), StandardCopyOption.REPLACE_EXISTING);
       Files.delete(folder.resolve("gone"));
       served = serve("shared");
+      // Two of them fail, which no test that counts failures should see.
+      ids.forEach(served.kafka()::result);
     }
 
     @Test
